@@ -17,11 +17,12 @@ test: .venv/dev.stamp system-packages
 bench: .venv/runtime.stamp
 	$(BIN)/python -m benchmarks.matcher
 
-# The tests talk to the station through mbpoll, and join serial lines with socat.
+# The tests talk to the station through mbpoll, join serial lines with socat, and use the HMI in chromium.
+TOOLS := chromium mbpoll socat
 system-packages:
-	@command -v mbpoll >/dev/null && command -v socat >/dev/null \
-	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq mbpoll socat; } \
-	|| echo "Tests that need mbpoll or socat will be skipped. To run them: sudo apt-get install mbpoll socat"
+	@missing=$$(for tool in $(TOOLS); do command -v $$tool >/dev/null || echo $$tool; done | xargs); [ -z "$$missing" ] \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq $$missing; } \
+	|| echo "Some tests will be skipped. To run them: sudo apt-get install $$missing"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

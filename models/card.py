@@ -10,8 +10,18 @@ CARD_KEY = "station.card"
 SEAL_KEY = "station.sha256"
 SEAL_LENGTH = 64
 
-Kind = Literal["restorer", "fusion"]
+Kind = Literal["restorer", "fusion", "detector", "classifier"]
 Preset = Literal["small", "paper"]
+
+
+class Sight(BaseModel):
+    """How a defect model looks at an image."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    labels: tuple[str, ...]
+    scale: float = 1.0  # an image is resized by this first
+    min_score: float = 0.25
 
 
 class Card(BaseModel):
@@ -29,6 +39,7 @@ class Card(BaseModel):
     figures: dict[str, float]  # on samples that training never saw
     limits: str
     inputs: dict[str, tuple[int, ...]]  # shapes that the network takes, for its warm-up
+    sight: Sight | None = None
 
 
 def seal(content: bytes) -> bytes:

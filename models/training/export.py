@@ -12,7 +12,7 @@ from torch import nn
 
 from imaging.files import replacing
 from imaging.pixels import Floats
-from models.card import CARD_KEY, SEAL_KEY, SEAL_LENGTH, Card, seal
+from models.card import CARD_KEY, SEAL_KEY, SEAL_LENGTH, Card, Sight, seal
 from models.runtime import Model, ModelError
 
 TOLERANCE = 1e-3  # of full scale: a quarter of an 8-bit grey level
@@ -23,6 +23,7 @@ class Export:
     network: nn.Module
     inputs: dict[str, Floats]  # a real sample, in the order of the network's arguments
     free_axes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # those that may take any length
+    sight: Sight | None = None
 
 
 def save_checked(export: Export, card: Card, path: Path) -> None:

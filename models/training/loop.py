@@ -76,6 +76,7 @@ def train(make: Callable[[], Trainer], plan: Plan, report: Callable[[str], None]
         figures={name: round(value, 4) for name, value in figures.items()},
         limits=trainer.limits,
         inputs={name: array.shape for name, array in export.inputs.items()},
+        sight=export.sight,
     )
     save_checked(export, card, plan.out)
     plan.checkpoint.unlink()

@@ -8,7 +8,23 @@ import sys
 import typer
 
 from imaging.errors import StationError
-from station.cli import calibrate, cell, devices, models, recipe, record, records, replay
+from station.cli import (
+    calibrate,
+    cell,
+    classifier,
+    dataset,
+    demo,
+    detect,
+    devices,
+    evaluate,
+    imaging,
+    models,
+    recipe,
+    record,
+    records,
+    replay,
+    users,
+)
 from station.cli import revisions as revisions  # adds its commands to `station recipe`
 from station.cli.output import tell
 
@@ -19,7 +35,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (cell, replay, recipe, records, record, calibrate, models, devices):
+for commands in (
+    demo,
+    cell,
+    replay,
+    recipe,
+    records,
+    record,
+    calibrate,
+    dataset,
+    models,
+    classifier,
+    detect,
+    evaluate,
+    imaging,
+    devices,
+    users,
+):
     app.add_typer(commands.app)
 
 

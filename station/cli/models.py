@@ -45,10 +45,10 @@ def restorer(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Adapt the restorer to a product. It makes its own damaged and clean pairs."""
-    plan = _plan(out, preset, minutes, steps, seed, threads, resume)
+    plan = make_plan(out, preset, minutes, steps, seed, threads, resume)
     from station.training.restorer import train_restorer
 
-    _print_card(train_restorer(recipe, frames or [], plan, tell), form, model=str(out))
+    print_card(train_restorer(recipe, frames or [], plan, tell), form, model=str(out))
     tell("To use it, put it in the recipe's folder and name it as `restorer` under [locate.recovery].")
 
 
@@ -69,10 +69,10 @@ def fusion(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Train ELANet on exposures of the same scenes. It needs no labels."""
-    plan = _plan(out, preset, minutes, steps, seed, threads, resume)
+    plan = make_plan(out, preset, minutes, steps, seed, threads, resume)
     from station.training.fusion import train_fusion
 
-    _print_card(train_fusion(folders or [], vgg16, plan, tell), form, model=str(out))
+    print_card(train_fusion(folders or [], vgg16, plan, tell), form, model=str(out))
 
 
 @app.command()
@@ -86,7 +86,7 @@ def model(
 
     for path in paths or sorted(SHIPPED.glob("*.onnx")):
         loaded = Model.load(path, None, provider)
-        _print_card(loaded.card, form, model=str(path), provider=loaded.provider, sha256=loaded.sha256)
+        print_card(loaded.card, form, model=str(path), provider=loaded.provider, sha256=loaded.sha256)
 
 
 @app.command()
@@ -121,7 +121,7 @@ def fuse(
     tell(f"Wrote {out} in {time.perf_counter() - began_s:.2f} s: {fuser.method} on {fuser.provider}.")
 
 
-def _plan(
+def make_plan(
     out: Path, preset: Preset, minutes: float, steps: int | None, seed: int, threads: int | None, resume: bool
 ) -> "Plan":
     if missing := [
@@ -138,7 +138,7 @@ def _plan(
     return Plan(out, preset, minutes, steps, seed, threads, resume, shlex.join(["station", *sys.argv[1:]]))
 
 
-def _print_card(card: "Card", form: Format, **about: str) -> None:
+def print_card(card: "Card", form: Format, **about: str) -> None:
     row = {**about, **card.model_dump(exclude={"inputs", "figures"}), **card.figures}
     rows = [row] if form is Format.JSONL else [{"key": key, "value": value} for key, value in row.items()]
     print_rows(rows, [Column("key", max(map(len, row))), Column("value")], form)

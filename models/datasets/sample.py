@@ -1,0 +1,41 @@
+"""A labelled data set, whatever format it came in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from imaging.geometry import Point
+from models.defects import Extent
+
+Split = Literal["train", "val", "test"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One labelled defect."""
+
+    label: str
+    box: Extent
+    outline: tuple[Point, ...] = ()  # where the format gives more than a box
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One image. With no marks it is a good one."""
+
+    path: Path
+    size: tuple[int, int]  # width, height
+    marks: tuple[Mark, ...]
+    part: str  # images of one part are never in two splits
+    split: Split
+    origin: str | None = None  # what made a synthetic image; those are always for training
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    labels: tuple[str, ...]
+    samples: tuple[Sample, ...]
+
+    def split(self, split: Split) -> list[Sample]:
+        return [sample for sample in self.samples if sample.split == split]

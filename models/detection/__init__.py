@@ -1,0 +1,1 @@
+"""Finding defects as boxes. Running a model needs ONNX Runtime alone."""

@@ -1,0 +1,5 @@
+"""`station train classifier`."""
+
+import typer
+
+app = typer.Typer()

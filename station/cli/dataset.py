@@ -1,0 +1,5 @@
+"""`station dataset`."""
+
+import typer
+
+app = typer.Typer()

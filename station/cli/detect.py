@@ -1,0 +1,5 @@
+"""`station detect`."""
+
+import typer
+
+app = typer.Typer()

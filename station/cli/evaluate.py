@@ -1,0 +1,5 @@
+"""`station evaluate`."""
+
+import typer
+
+app = typer.Typer()

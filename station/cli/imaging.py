@@ -1,0 +1,5 @@
+"""`station optics` and `station sweep`."""
+
+import typer
+
+app = typer.Typer()

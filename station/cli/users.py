@@ -1,0 +1,5 @@
+"""`station user`."""
+
+import typer
+
+app = typer.Typer()
