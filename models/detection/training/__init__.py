@@ -1,0 +1,1 @@
+"""Training detectors, with the heads and losses of Ultralytics. Needs the `train` extra."""
