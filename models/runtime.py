@@ -12,7 +12,7 @@ import numpy as np
 
 from imaging.errors import StationError
 from imaging.pixels import Floats
-from models.card import CARD_KEY, FORMAT, Card, Kind, seal
+from models.card import CARD_KEY, FORMAT, SEAL_KEY, Card, Kind, seal
 
 Provider = Literal["auto", "cpu", "cuda", "tensorrt"]
 
@@ -37,7 +37,7 @@ class Model:
     @classmethod
     def load(cls, path: Path, kind: Kind | None, provider: Provider = "auto", threads: int = 1) -> Self:
         """Check and warm up a model that `station train` wrote. With no `kind`, any is taken."""
-        content = _read(path)
+        content = read_model(path)
         if seal(content) != content:
             raise ModelError(f"{path} is damaged, or was not written by `station train`. Copy or train it again.")
         session, running = open_session(content, str(path), provider, threads)
@@ -53,13 +53,22 @@ class Model:
 
     def run(self, **inputs: Floats) -> Floats:
         """The network's first output. It may be called from several threads, and releases the GIL."""
-        try:
-            output: Floats = self.session.run(None, inputs)[0]
-        except Exception as error:  # ONNX Runtime's errors have no narrower base
-            raise ModelError(f"The {self.card.kind} model failed on {self.provider}: {error}") from error
-        if not np.isfinite(output).all():
-            raise ModelError(f"The {self.card.kind} model gave values that are not numbers. Train it again.")
-        return output
+        return run_session(self.session, inputs, f"The {self.card.kind} model", self.provider)
+
+
+def is_ours(content: bytes) -> bool:
+    """Whether `station train` wrote it, even if it has been damaged since."""
+    return CARD_KEY.encode() in content or SEAL_KEY.encode() in content
+
+
+def run_session(session: Any, inputs: dict[str, Any], name: str, provider: str) -> Floats:
+    try:
+        output: Floats = session.run(None, inputs)[0].astype(np.float32, copy=False)
+    except Exception as error:  # ONNX Runtime's errors have no narrower base
+        raise ModelError(f"{name} failed on {provider}: {error}") from error
+    if not np.isfinite(output).all():
+        raise ModelError(f"{name} gave values that are not numbers. Train it again.")
+    return output
 
 
 def open_session(content: bytes, name: str, provider: Provider, threads: int) -> tuple[Any, str]:
@@ -103,7 +112,7 @@ def gpu_present() -> bool:
     return bool(driver.cuInit(0) == 0)
 
 
-def _read(path: Path) -> bytes:
+def read_model(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_MODEL_MB * 2**20:
             raise ModelError(f"{path} is over {MAX_MODEL_MB} MB, too large for a model. Check the path.")
