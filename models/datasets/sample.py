@@ -8,6 +8,7 @@ from imaging.geometry import Point
 from models.defects import Extent
 
 Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,21 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """A fault in a data set, and what was done about it."""
+
+    kind: Literal["bad_label", "bad_image", "no_image", "unlabelled", "duplicate", "near_duplicate", "leak"]
+    path: Path
+    message: str
+
+
+@dataclass(frozen=True)
 class Dataset:
     name: str
     labels: tuple[str, ...]
     samples: tuple[Sample, ...]
+    notes: tuple[str, ...] = ()  # for the user: how it was read, grouped and split, and what was left out
+    problems: tuple[Problem, ...] = ()
 
     def split(self, split: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == split]

@@ -1,0 +1,39 @@
+"""Pascal VOC: an XML file for each image, with boxes in pixels."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+from imaging.errors import InputError
+from models.datasets.folder import Folder
+from models.datasets.formats.base import Source, outlined, paired, require_size
+from models.datasets.sample import Mark
+
+
+def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
+    pairs = paired(folder, {file: file.stem for file in folder.ending(".xml")}, images)
+    return {image: Source(file, partial(_read, file)) for image, file in pairs.items()}
+
+
+def _read(file: Path, size: tuple[int, int]) -> list[Mark]:
+    try:
+        root = ElementTree.parse(file).getroot()
+    except (ElementTree.ParseError, OSError, LookupError) as error:
+        raise InputError(f"It is not XML that can be read: {error}.") from None
+    if root.tag.lower() != "annotation":
+        raise InputError(f"It holds <{root.tag}>, where Pascal VOC has <annotation>.")
+    require_size((_number(root, "size/width", "0"), _number(root, "size/height", "0")), size)
+    marks = []
+    for item in root.findall("object"):
+        # Corners lie between pixels, as LabelImg and the usual converters have it: the width is xmax - xmin.
+        left, top, right, bottom = (_number(item, f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax"))
+        marks.append(outlined(item.findtext("name", ""), [(left, top), (right, bottom)]))
+    return marks
+
+
+def _number(parent: ElementTree.Element, path: str, default: str = "") -> float:
+    try:
+        return float((parent.findtext(path) or default).replace(",", "."))
+    except ValueError:
+        raise InputError(f"<{path}> is missing or is not a number.") from None

@@ -1,0 +1,94 @@
+"""What a data set says of itself beside its labels: the names of its classes, and its own splits."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import yaml
+
+from imaging.errors import InputError
+from models.datasets.folder import Folder, Names, read_text
+from models.datasets.sample import SPLITS, Split
+from models.datasets.words import split_named
+
+FORMAT = 1
+FORMAT_KEY = "station_format"
+_CLASS_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "class_names.txt", "predefined_classes.txt")
+
+
+def is_list(folder: Folder, file: Path) -> bool:
+    """Whether a text file is about the whole set, and so is no image's labels."""
+    about = file.stem.lower().startswith(("readme", "licen", "trainval")) or file.name.lower() in _CLASS_LISTS
+    return about or "ImageSets" in folder.between(file) or _listed_split(file) is not None
+
+
+def class_names(folder: Folder, homes: Collection[Path]) -> dict[Path, dict[int, str]]:
+    """The names for the label files of each folder, from the list that lies nearest to it."""
+    lists = {}
+    for file, content in _descriptions(folder).items():
+        with folder.naming(file):
+            names = content["names"]
+            numbered = names.items() if isinstance(names, dict) else enumerate(names)
+            lists[file] = {int(index): str(name) for index, name in numbered}
+    for file in folder.files:
+        if homes and (file.name.lower() in _CLASS_LISTS or file.suffix.lower() in (".names", ".labels")):
+            lists[file] = dict(enumerate(line.strip() for line in read_text(file).splitlines() if line.strip()))
+
+    def nearest(home: Path) -> dict[int, str]:
+        above = [file for file in lists if home.is_relative_to(file.parent)] or list(lists)
+        return lists[max(above, key=lambda file: len(file.parts))] if above else {}
+
+    return {home: nearest(home) for home in homes}
+
+
+def own_splits(folder: Folder, images: Sequence[Path]) -> dict[Path, Split]:
+    """From data.yaml, else from lists such as val.txt, else from folders. An image in two is for training."""
+    by_folder = {folders: split_named(folders) for folders in {folder.between(image) for image in images}}
+    splits = {image: split for image in images if (split := by_folder[folder.between(image)])}
+    lists = [(split, file) for file in folder.ending(".txt") if (split := _listed_split(file))]
+    described: list[tuple[Split, Path]] = []
+    for file, content in _descriptions(folder).items():
+        for split in SPLITS:
+            entries = content.get(split) or []
+            places = (
+                _locate(file.parent, str(entry)) for entry in ([entries] if isinstance(entries, str) else entries)
+            )
+            described += [(split, place) for place in places if place]
+    for split, place in sorted(described or lists, key=lambda pair: -SPLITS.index(pair[0])):
+        if place.is_dir():
+            splits |= {image: split for image in images if image.parts[: len(place.parts)] == place.parts}
+        else:
+            names = Names(images)
+            listed = (names.find(line, place.parent, split) for line in read_text(place).splitlines())
+            splits |= {image: split for image in listed if image}
+    return splits
+
+
+def _listed_split(file: Path) -> Split | None:
+    """`val.txt` lists a split; `val_12.txt` labels an image."""
+    return split_named([file.stem]) if file.stem.isalpha() else None
+
+
+def _locate(home: Path, entry: str) -> Path | None:
+    """A path in data.yaml is often another machine's, so its longest ending that exists here is taken."""
+    path = PureWindowsPath(entry)
+    parts = [part for part in path.parts if part not in ("..", path.anchor)]
+    endings = (home.joinpath(*parts[start:]) for start in range(len(parts) or 1))
+    return next((ending for ending in endings if ending.exists()), None)
+
+
+def _descriptions(folder: Folder) -> dict[Path, dict[str, Any]]:
+    """Each data.yaml, whatever it is called. Values stay text, so a class may be called `no` or `007`."""
+    found = {}
+    for file in folder.ending(".yaml", ".yml"):
+        if "names" not in (text := read_text(file)):
+            continue
+        try:
+            content = yaml.load(text, yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError) as error:
+            raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+        if isinstance(content, dict) and isinstance(content.get("names"), list | dict):
+            if content.get(FORMAT_KEY, str(FORMAT)) != str(FORMAT):
+                raise InputError(f"{file} has format {content[FORMAT_KEY]}, from a newer station. Upgrade to read it.")
+            found[file] = content
+    return found

@@ -1,0 +1,67 @@
+"""A table beside the images that gives the part of each, and perhaps more."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from imaging.errors import InputError
+from models.datasets.folder import Folder, Names, read_text
+from models.datasets.words import words
+
+_HEADINGS = {
+    "image": ("image", "file", "filename", "imagename", "imagefile", "imagepath", "filepath", "path"),
+    "part": ("part", "partid", "group", "groupid", "serial", "serialnumber"),
+    "split": ("split",),
+    "origin": ("origin",),
+    "reviewed": ("reviewed",),
+    "draft": ("draft",),
+}
+_TITLE_LINES = 10
+
+
+@dataclass(frozen=True)
+class Row:
+    table: Path
+    part: str = ""
+    split: str = ""
+    origin: str = ""
+    reviewed: str | None = None
+    draft: str = ""  # the digest of the label file as a model wrote it
+
+
+def read_tables(folder: Folder, images: Sequence[Path]) -> dict[Path, Row]:
+    """Every CSV or TSV file that has a column of images and one of parts."""
+    rows: dict[Path, Row] = {}
+    for file in folder.ending(".csv", ".tsv"):
+        try:
+            cells = _cells(read_text(file).splitlines(keepends=True))
+        except csv.Error as error:
+            raise InputError(f"{file} cannot be read as a table: {error}.") from None
+        names = Names(images if cells else ())
+        for row in cells:
+            if image := names.find(row.pop("image", ""), file.parent):
+                earlier = rows.setdefault(image, Row(file, **row))
+                if earlier.part != row.get("part", ""):
+                    raise InputError(f'{file} puts {image.name} in a second part, after "{earlier.part}". Keep one.')
+    return rows
+
+
+def as_text(cell: str) -> str:
+    """A cell that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "'")) else cell
+
+
+def _cells(lines: Sequence[str]) -> list[dict[str, str]]:
+    for start, line in enumerate(lines[:_TITLE_LINES]):
+        for delimiter in "\t,;|":
+            header = ["".join(words(cell)) for cell in next(csv.reader([line], delimiter=delimiter), [])]
+            columns = {
+                key: header.index(name) for key, names in _HEADINGS.items() for name in names[::-1] if name in header
+            }
+            if {"image", "part"} <= columns.keys():
+                return [
+                    {key: "".join(row[at : at + 1]).strip().removeprefix("'") for key, at in columns.items()}
+                    for row in csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=delimiter != "\t")
+                ]
+    return []
