@@ -30,11 +30,12 @@ class Artwork:
 
     texels: Image
     origin_mm: Point
+    per_mm: float = TEXELS_PER_MM
 
     @property
     def corners_mm(self) -> list[Point]:
         (u, v), (height, width) = self.origin_mm, self.texels.shape[:2]
-        return [(u + i * width / TEXELS_PER_MM, v + j * height / TEXELS_PER_MM) for i in (0, 1) for j in (0, 1)]
+        return [(u + i * width / self.per_mm, v + j * height / self.per_mm) for i in (0, 1) for j in (0, 1)]
 
 
 class Canvas:

@@ -8,10 +8,13 @@ import numpy as np
 from drivers.sim import artwork
 from drivers.sim.optics import FULL_SIZE, Optics, Placement
 from drivers.sim.part import Part, feed
+from drivers.sim.plate import Plate, flawed_plate
+from drivers.sim.plate_face import lit_plate
 from drivers.sim.render import Sheet, Spoiler, render
 from imaging.clock import SYSTEM_CLOCK, Clock
 from imaging.geometry import Point, Pose
 from imaging.pixels import Image
+from imaging.surface.flaws import Kind
 
 AMBIENT = 0.03  # the share of a good exposure's light that is left with the lamps off
 BLUR_PX = 0.9
@@ -40,8 +43,9 @@ class SimCell:
     optics: Optics = field(default_factory=Optics)
     camera_on_arm: bool = False  # then `optics.aim` is relative to the flange
     robot: SimRobot = field(default_factory=SimRobot)
-    part: Part | None = None
-    feeder: Iterator[Part | None] | None = None  # supplies a new part for each cycle's first frame
+    part: Part | Plate | None = None
+    feeder: Iterator[Part | Plate | None] | None = None  # asked for the part at each frame but a bracket's others
+    posed: Callable[[float], Image] | None = None  # takes the camera's frames instead, from the exposure's gain
     mark: Placement | None = None  # a calibration mark that lies on the table
     mark_height_mm: float = 0.0
     fiducial: Placement | None = None
@@ -57,9 +61,9 @@ class SimCell:
 
     @property
     def truth(self) -> Placement | None:
-        """The pose that puts the gripper on the part's gold fingers, if it has any."""
+        """The pose that puts the gripper on the plate's middle, or on the module's gold fingers if it has any."""
         part = self._staged_part()
-        return self.robot.flange_for(part.pick) if part and not part.torn else None
+        return None if part is None or (isinstance(part, Part) and part.torn) else self.robot.flange_for(part.pick)
 
     def photograph(self, gain: float = 1.0) -> Image:
         """A frame with `gain` times the usual exposure."""
@@ -71,7 +75,9 @@ class SimCell:
         sheets, spoiler = [], None
         if self.fiducial is not None:
             sheets.append(Sheet(drawn(artwork.fiducial), self.fiducial))
-        if part:
+        if isinstance(part, Plate):
+            sheets.append(Sheet(lit_plate(part, self.light_levels, BLUR_PX * view.mm_per_px), part.place))
+        elif part:
             cable = drawn(artwork.torn_cable if part.torn else artwork.cable)
             sheets.append(Sheet(cable, part.place, part.height_mm, part.unbend))
             sheets.append(Sheet(drawn(artwork.module), part.place, part.height_mm))
@@ -89,16 +95,19 @@ class SimCell:
         for torn in (False, True):
             replace(self, part=Part(self.view.aim, torn=torn), rng=np.random.default_rng(0)).photograph()
 
-    def _staged_part(self) -> Part | None:
+    def _staged_part(self) -> Part | Plate | None:
         if not self.part or not self.stage_deg:
             return self.part
-        x_mm, y_mm, _ = self.optics.aim
-        place = self.part.place
-        turned = Placement(x_mm, y_mm, self.stage_deg).moved(place.x_mm - x_mm, place.y_mm - y_mm, place.rz_deg)
-        return replace(self.part, place=turned)
+        return replace(self.part, place=self.part.place.turned_about(self.optics.aim[:2], self.stage_deg))
 
 
 def feeding_cell(size: tuple[int, int] = FULL_SIZE, seed: int | None = None) -> SimCell:
     """The demo's cell: parts with faults among them, under a camera that is turned, mirrored and a little tilted."""
     optics = Optics(size, aim=Placement(420.0, -135.0, 27.0), mirrored=True, tilt_deg=(0.4, -0.3))
     return SimCell(optics, feeder=feed(optics, seed), rng=np.random.default_rng(seed))
+
+
+def plate_cell(size: tuple[int, int] = FULL_SIZE, seed: int | None = None) -> SimCell:
+    """The same cell with one scratched plate, which stays on the stage."""
+    cell = feeding_cell(size, seed)
+    return replace(cell, feeder=None, part=flawed_plate(cell.optics, cell.rng, Kind.SCRATCH))

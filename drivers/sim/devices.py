@@ -58,9 +58,12 @@ class SimCamera(SimDevice):
         if not (10 <= time_us <= 10e6 and 0 <= gain_db <= 24):
             problem = f"cannot expose for {time_us:g} µs at {gain_db:g} dB. It takes 10 µs to 10 s, and 0 to 24 dB."
             raise self._error(Fault.REFUSED, problem)
+        gain = time_us / GOOD_EXPOSURE_US * 10 ** (gain_db / 20)
+        if self.cell.posed:
+            return self.cell.posed(gain)
         if self.cell.feeder and exposure.ev == 0:
             self.cell.part = next(self.cell.feeder)
-        return self.cell.photograph(time_us / GOOD_EXPOSURE_US * 10 ** (gain_db / 20))
+        return self.cell.photograph(gain)
 
 
 @dataclass

@@ -35,6 +35,9 @@ class Placement(NamedTuple):
         x_mm, y_mm = self.to_outer((u_mm, v_mm)).tolist()
         return Placement(x_mm, y_mm, wrap_deg(self.rz_deg + turn_deg))
 
+    def turned_about(self, pivot: Point, turn_deg: float) -> "Placement":
+        return Placement(*pivot, turn_deg).moved(self.x_mm - pivot[0], self.y_mm - pivot[1], self.rz_deg)
+
     def _rotation(self) -> Points:
         cos, sin = math.cos(math.radians(self.rz_deg)), math.sin(math.radians(self.rz_deg))
         return np.array([[cos, -sin], [sin, cos]])

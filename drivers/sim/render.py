@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
-from drivers.sim.artwork import TEXELS_PER_MM, Artwork
+from drivers.sim.artwork import Artwork
 from drivers.sim.optics import Optics, Placement, Points
 from imaging.badlight import REACH, BadLight, noise_sigma, spoil
 from imaging.geometry import Box, Pose
@@ -83,7 +83,7 @@ def _texel_grid(optics: Optics, sheet: Sheet) -> tuple[Floats, int, int] | None:
     rows = np.arange(box.y, box.y + box.height + CELL_PX, CELL_PX)
     on_table = optics.unproject(np.stack(np.meshgrid(columns, rows), axis=-1), sheet.z_mm)
     on_sheet = (sheet.unbend or sheet.place.to_local)(on_table)
-    return ((on_sheet - sheet.artwork.origin_mm) * TEXELS_PER_MM).astype(np.float32), box.x, box.y
+    return ((on_sheet - sheet.artwork.origin_mm) * sheet.artwork.per_mm).astype(np.float32), box.x, box.y
 
 
 @cache
