@@ -54,7 +54,7 @@ def speed() -> None:
         files = load_recipe(Path(folder))
     other = replace(cell, part=replace(reference_part(cell), seed=5)).photograph()  # its own noise
     print(f"template, method, range: teach ms | find ms on 1 and {len(CORES)} cores | matchTemplate ms | rms px, deg")
-    for level in files.recipe.locate.levels:
+    for level in files.recipe.locating.levels:
         picture = files.reference[level.box.slices]
         baseline_ms = median_ms(lambda p=picture: cv2.matchTemplate(other, p, cv2.TM_CCOEFF_NORMED), one_core, 3)
         for method, reach in (("intensity", 0), ("intensity", 15), ("intensity", 180), ("gradient", 180)):

@@ -38,7 +38,7 @@ PARTS = [
 
 
 def with_steps(job: Job, steps: tuple[Step, ...]) -> Job:
-    locate = job.recipe.locate
+    locate = job.recipe.locating
     locate = locate.model_copy(update={"recovery": locate.recovery.model_copy(update={"steps": steps})})
     return replace(job, recipe=job.recipe.model_copy(update={"locate": locate}))
 

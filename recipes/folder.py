@@ -10,7 +10,7 @@ from imaging.errors import InputError
 from imaging.files import read_image, replacing, write_image
 from imaging.geometry import Point
 from imaging.pixels import Image
-from recipes.schema import Level, Recipe
+from recipes.schema import MAIN_VIEW, Level, Locate, Recipe, Recovery, Step
 
 RECIPE_FILE = "recipe.toml"
 
@@ -21,8 +21,15 @@ class RecipeFiles:
 
     recipe: Recipe
     folder: Path
-    reference: Image
+    references: dict[str, Image]  # by view
     masks: dict[str, Image]
+    key: str = "locate"  # of the table that holds its levels
+
+    @property
+    def reference(self) -> Image:
+        if MAIN_VIEW not in self.references:
+            raise self.fault("reference", "this needs a picture of a good part. Name one.")
+        return self.references[MAIN_VIEW]
 
     @property
     def size(self) -> tuple[int, int]:
@@ -30,13 +37,22 @@ class RecipeFiles:
 
     @property
     def pick(self) -> Point:
-        return self.recipe.locate.pick or self.recipe.locate.levels[-1].box.centre
+        return self.recipe.locating.pick or self.recipe.locating.levels[-1].box.centre
 
     def path(self, name: str | None) -> Path | None:
         return None if name is None else _named_file(self.folder, name)
 
     def fault(self, key: str, problem: object) -> InputError:
         return InputError(f"{self.folder / RECIPE_FILE}: {key}: {problem}")
+
+    def locating_in(self, leader: str) -> "RecipeFiles":
+        """A recipe that only locates that view's levels, on one frame."""
+        levels, recovery = self.recipe.levels_of(leader), Recovery(steps=(Step.ROBUST,))
+        locate = self.recipe.locating if leader == MAIN_VIEW else Locate(levels=levels)
+        locate = locate.model_copy(update={"recovery": recovery, "tolerance_mm": None})
+        recipe = self.recipe.model_copy(update={"locate": locate, "inspect": None, "views": {}})
+        key = "locate" if leader == MAIN_VIEW else f"views.{leader}"
+        return _with_masks(RecipeFiles(recipe, self.folder, {MAIN_VIEW: self.references[leader]}, {}, key))
 
 
 def _named_file(folder: Path, name: str) -> Path:
@@ -51,21 +67,33 @@ def load_recipe(folder: Path) -> RecipeFiles:
             f"{folder} has no {RECIPE_FILE}. Name a recipe's folder, or make one with `station recipe new`."
         )
     recipe = Recipe.load(folder / RECIPE_FILE)
+    main = _read_reference(folder, "reference", recipe.reference) if recipe.reference else None
+    return assemble(recipe, folder, main)
+
+
+def _read_reference(folder: Path, key: str, name: str) -> Image:
     try:
-        reference = read_image(_named_file(folder, recipe.reference))
+        return read_image(_named_file(folder, name))
     except InputError as error:
-        raise InputError(f"{folder / RECIPE_FILE}: reference: {error}") from None
-    return assemble(recipe, folder, reference)
+        raise InputError(f"{folder / RECIPE_FILE}: {key}: {error}") from None
 
 
-def assemble(recipe: Recipe, folder: Path, reference: Image) -> RecipeFiles:
-    """Check a recipe against its reference image, and gather its masks."""
-    files = RecipeFiles(recipe, folder, reference, {})
+def assemble(recipe: Recipe, folder: Path, reference: Image | None) -> RecipeFiles:
+    """Check a recipe against its main reference image, and gather its masks and its other views' references."""
+    references = {} if reference is None else {MAIN_VIEW: reference}
+    for name, view in recipe.views.items():
+        if view.reference:
+            references[name] = _read_reference(folder, f"views.{name}.reference", view.reference)
+    files = RecipeFiles(recipe, folder, references, {})
+    return _with_masks(files) if recipe.locate else files
+
+
+def _with_masks(files: RecipeFiles) -> RecipeFiles:
     width, height = files.size
-    for number, level in enumerate(recipe.locate.levels, 1):
+    for number, level in enumerate(files.recipe.locating.levels, 1):
         if not level.box.fits(width, height):
             raise files.fault(
-                f"locate.levels[{number}].box",
+                f"{files.key}.levels[{number}].box",
                 f'{list(level.box)} of level "{level.name}" reaches outside the {width} x {height} reference. '
                 "A box is [x, y, width, height]; move or shrink it.",
             )
@@ -73,7 +101,7 @@ def assemble(recipe: Recipe, folder: Path, reference: Image) -> RecipeFiles:
             try:
                 files.masks[level.name] = _mask(files, level)
             except InputError as error:
-                raise files.fault(f"locate.levels[{number}].mask", error) from None
+                raise files.fault(f"{files.key}.levels[{number}].mask", error) from None
     if not (-0.5 <= files.pick[0] <= width - 0.5 and -0.5 <= files.pick[1] <= height - 0.5):
         raise files.fault("locate.pick", f"{list(files.pick)} is outside the {width} x {height} reference. Move it in.")
     return files
@@ -98,7 +126,8 @@ def _mask(files: RecipeFiles, level: Level) -> Image:
 
 def save_recipe(folder: Path, recipe: Recipe, reference: Image) -> None:
     """Write the reference, then the keys that were set."""
-    write_image(_named_file(folder, recipe.reference), reference)
+    if recipe.reference:
+        write_image(_named_file(folder, recipe.reference), reference)
     text = tomlkit.dumps(recipe.model_dump(mode="json", exclude_unset=True, exclude_none=True))
     with replacing(folder / RECIPE_FILE) as draft:
         draft.write_text(text, encoding="utf-8")

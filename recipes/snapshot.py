@@ -24,14 +24,23 @@ Key = tuple[str | int, ...]
 RESTORER: Key = ("locate", "recovery", "restorer")
 
 
+def model_key(index: int) -> Key:
+    return "inspect", "models", index, "file"
+
+
 def named_files(recipe: Recipe) -> dict[Key, str]:
     """Every key that names a file."""
-    names: dict[Key, str | None] = {
-        ("reference",): recipe.reference,
-        RESTORER: recipe.locate.recovery.restorer,
-        ("locate", "recovery", "fusion_model"): recipe.locate.recovery.fusion_model,
-        **{("locate", "levels", index, "mask"): level.mask for index, level in enumerate(recipe.locate.levels)},
-    }
+    names: dict[Key, str | None] = {("reference",): recipe.reference}
+    if locate := recipe.locate:
+        names[RESTORER] = locate.recovery.restorer
+        names["locate", "recovery", "fusion_model"] = locate.recovery.fusion_model
+        names |= {("locate", "levels", index, "mask"): level.mask for index, level in enumerate(locate.levels)}
+    for name, view in recipe.views.items():
+        names["views", name, "reference"] = view.reference
+        names |= {("views", name, "levels", index, "mask"): level.mask for index, level in enumerate(view.levels)}
+    if inspect := recipe.inspect:
+        names["inspect", "fusion_model"] = inspect.fusion_model
+        names |= {model_key(index): model.file for index, model in enumerate(inspect.models)}
     return {key: name.replace("\\", "/") for key, name in names.items() if name}
 
 
@@ -52,7 +61,7 @@ class Snapshot:
         outside |= {key: folder / name for key, name in named.items() if name not in files}
         renamed: dict[Key, str] = {}
         for key, path in outside.items():
-            name = str(key[-1]) + PureWindowsPath(path).suffix
+            name = ("model" if key[-1] == "file" else str(key[-1])) + PureWindowsPath(path).suffix
             while name.casefold() in map(str.casefold, files):
                 name = f"_{name}"
             files[name], renamed[key] = path, name

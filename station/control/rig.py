@@ -115,7 +115,7 @@ class LiveFrames:
             if shot.ev and (error.kind, error.fault) == ("camera", Fault.REFUSED):
                 return None  # beyond the camera's range, so recovery goes without it
             raise
-        recovery = self.recipe.locate.recovery
+        recovery = self.recipe.locating.recovery
         brackets = recovery.always_fuse or {Step.REEXPOSE, Step.FUSE} & set(recovery.steps)
         if hardware_triggered or not (brackets and recovery.exposures_ev):
             self.on_exposed()

@@ -58,7 +58,7 @@ def _locate(job: Job, frames: FrameSource, deadline: Deadline, most_steps: int |
             f"{job.size[0]} x {job.size[1]}. Use the same camera settings, or teach a new recipe."
         )
         return Result(Verdict.ERROR, Reason.WRONG_FRAME_SIZE, message)
-    image, recovery = to_grey(frame.image), job.recipe.locate.recovery
+    image, recovery = to_grey(frame.image), job.recipe.locating.recovery
     chain = follow_directly(job.levels, Chain(), image, job.tolerance)
     steps = recovery.steps if chain.miss else ()
     if recovery.always_fuse:

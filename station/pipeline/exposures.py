@@ -39,7 +39,7 @@ class Exposures:
         step = max(1, min(width, height) // 100)
         pixels = self.first[max(0, y) : max(1, y + height) : step, max(0, x) : max(1, x + width) : step]
         clipped = np.count_nonzero(pixels >= 0.99 * white_level(pixels)) > 0.01 * pixels.size
-        return sorted(self.job.recipe.locate.recovery.exposures_ev, key=lambda ev: (ev > 0) == clipped)
+        return sorted(self.job.recipe.locating.recovery.exposures_ev, key=lambda ev: (ev > 0) == clipped)
 
     def take(self, ev: float) -> Image | None:
         """None if the source cannot give it, or not in time."""

@@ -31,7 +31,7 @@ class Guide:
     ) -> None:
         self._robot, self._pick = recipe.robot, pick
         self._ties = Ties(calibration, size, recipe)
-        calibration, locate = self.calibration, recipe.locate
+        calibration, locate = self.calibration, recipe.locating
         if calibration.plane.bends and not calibration.area.contains(complex(*locate.levels[-1].box.centre), margins=4):
             raise InputError(
                 f'The part in the reference image of recipe "{recipe.name}" lies far outside the calibrated area. '

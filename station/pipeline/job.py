@@ -35,7 +35,7 @@ class Job:
 
     @classmethod
     def prepare(cls, files: RecipeFiles, calibration: Calibration | None = None) -> Self:
-        recipe, locate, recovery = files.recipe, files.recipe.locate, files.recipe.locate.recovery
+        recipe, locate, recovery = files.recipe, files.recipe.locating, files.recipe.locating.recovery
         levels = []
         for index, level in enumerate(locate.levels):
             try:

@@ -53,7 +53,7 @@ class TaughtLevel:
 
     @classmethod
     def teach(cls, files: RecipeFiles, index: int) -> Self:
-        locate = files.recipe.locate
+        locate = files.recipe.locating
         level, steps = locate.levels[index], locate.recovery.steps
         first, last = index == 0, index == len(locate.levels) - 1
         image, mask = files.reference[level.box.slices], files.masks.get(level.name)

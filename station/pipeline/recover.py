@@ -87,7 +87,7 @@ class Recovery:
             yield f"{Step.REEXPOSE} {ev:+g} EV", chain
 
     def _fuse(self) -> Attempts:
-        taken = [self._exposures.take(ev) for ev in self._job.recipe.locate.recovery.exposures_ev]
+        taken = [self._exposures.take(ev) for ev in self._job.recipe.locating.recovery.exposures_ev]
         if not (fuser := self._job.fuser) or all(image is None for image in taken):
             return
         anchor = self._anchor

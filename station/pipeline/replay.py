@@ -52,7 +52,7 @@ def _taught(source: JobSource) -> Job:
 
 def in_pixels(files: RecipeFiles) -> RecipeFiles:
     """Without its tolerance in mm. A station has to start before it can be calibrated, and gives no pose till then."""
-    locate = files.recipe.locate.model_copy(update={"tolerance_mm": None})
+    locate = files.recipe.locating.model_copy(update={"tolerance_mm": None})
     return replace(files, recipe=files.recipe.model_copy(update={"locate": locate}))
 
 

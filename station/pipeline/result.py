@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any
 
 from imaging.geometry import Pose
+from station.pipeline.findings import Breach, Finding, GaugeReading, ViewResult
 from station.pipeline.target import RobotTarget
 
 
@@ -31,7 +32,7 @@ class PoseSource(Code):
 
 
 class Reason(Code):
-    """Why the pipeline gave no pose. Codes from 100 up belong to the controller."""
+    """Why the pipeline did not pass a part. Codes from 100 up belong to the controller."""
 
     ABSENT = 1
     AMBIGUOUS = 2
@@ -48,6 +49,18 @@ class Reason(Code):
     NO_ROBOT_POSE = 33
     BAD_IMAGE = 40
     WRONG_FRAME_SIZE = 41
+    MISSING_VIEW = 42
+    TOO_DARK = 43
+    SATURATED = 44
+    BLURRED = 45
+    REGION_CUT_OFF = 46
+    MODEL_FAILED = 47
+    VIEW_NOT_LOCATED = 48
+    DEFECT = 50
+    DEFECT_TOO_LARGE = 51
+    TOO_MANY_DEFECTS = 52
+    OUT_OF_TOLERANCE = 53
+    EDGE_NOT_FOUND = 54
 
 
 @dataclass(frozen=True)
@@ -104,6 +117,10 @@ class Result:
     ms: float = 0.0
     levels: tuple[LevelResult, ...] = ()
     steps: tuple[StepResult, ...] = ()
+    views: tuple[ViewResult, ...] = ()
+    defects: tuple[Finding, ...] = ()  # those that reject the part first, then by score
+    gauges: tuple[GaugeReading, ...] = ()
+    broken_rules: tuple[Breach, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         pick, target, uncertainty = self.pick, self.target, self.uncertainty
@@ -126,4 +143,9 @@ class Result:
             "ms": round(self.ms, 3),
             "levels": [asdict(level) for level in self.levels],
             "steps": [asdict(step) for step in self.steps],
+            "views": [asdict(view) for view in self.views],
+            "defect_count": len(self.defects),
+            "defects": [asdict(defect) for defect in self.defects],
+            "gauges": [asdict(gauge) for gauge in self.gauges],
+            "broken_rules": [asdict(breach) for breach in self.broken_rules],
         }

@@ -31,7 +31,7 @@ def teach_pick(files: RecipeFiles, calibration: Calibration, frame: Frame, robot
     result = run_cycle(job, HeldFrames({Shot(): frame}), Deadline.after(DEADLINE_S))
     if not (job.guide and result.pick and result.uncertainty):
         raise InputError(f"Nothing was taught. {result.message}")
-    if result.pose_source is not PoseSource.DIRECT and not files.recipe.locate.recovery.always_fuse:
+    if result.pose_source is not PoseSource.DIRECT and not files.recipe.locating.recovery.always_fuse:
         raise InputError("Nothing was taught: the light is bad, and every pick would inherit this frame's error.")
     return job.guide.teach(result.pick, result.uncertainty, frame, robot), result.pick
 

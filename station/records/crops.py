@@ -16,7 +16,7 @@ MARGIN_PX = 16
 
 def cut_crops(recipe: Recipe, result: Result, frames: Sequence[Image]) -> list[Page]:
     """From each frame, every level that is small enough, and the middle of the last level whatever its size."""
-    boxes = {level.name: level.box for level in recipe.locate.levels}
+    boxes = {level.name: level.box for level in recipe.locating.levels}
     seen = [(level.name, level.pose) for level in result.levels if level.pose]
     pages: list[Page] = []
     for name, pose in seen:

@@ -169,7 +169,7 @@ class Recorder:
 
 def _is_routine(recipe: Recipe, result: Result) -> bool:
     """A pass that needed no more than the recipe always does."""
-    always_fused = recipe.locate.recovery.always_fuse and len(result.steps) == 1
+    always_fused = recipe.locating.recovery.always_fuse and len(result.steps) == 1
     return result.verdict is Verdict.PASS and (result.pose_source in (PoseSource.DIRECT, None) or always_fused)
 
 

@@ -41,7 +41,7 @@ def freeze(draft: Path) -> Snapshot:
 
 
 def _restores(recipe: Recipe) -> bool:
-    return Step.RESTORE in recipe.locate.recovery.steps
+    return recipe.locate is not None and Step.RESTORE in recipe.locate.recovery.steps
 
 
 def intact(folder: Path, digest: str) -> Snapshot:

@@ -54,11 +54,11 @@ def train_restorer(recipe: Path | None, frames: Sequence[Path], plan: Plan, repo
 def _recipe_features(folder: Path, frames: Sequence[Path], report: Report) -> tuple[list[Feature], list[Feature], str]:
     """Each level that can be restored: to train on, held out, and in words."""
     files = load_recipe(folder)
-    levels, white = files.recipe.locate.levels, white_level(files.reference)
+    levels, white = files.recipe.locating.levels, white_level(files.reference)
     if len(levels) < 2:
         raise InputError(f"{folder} has one level. Only later levels are restored, where the one before puts them.")
     # Direct matches alone: a frame that needs recovery is no clean example, and no calibration is needed.
-    locate = files.recipe.locate.model_copy(update={"recovery": Recovery(steps=()), "tolerance_mm": None})
+    locate = files.recipe.locating.model_copy(update={"recovery": Recovery(steps=()), "tolerance_mm": None})
     job = Job.prepare(replace(files, recipe=files.recipe.model_copy(update={"locate": locate})))
 
     def views(image: Image, poses: Sequence[Pose]) -> list[Image]:
