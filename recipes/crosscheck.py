@@ -18,9 +18,10 @@ def crosscheck(recipe: "Recipe") -> None:
         raise ValueError("locate: is missing. A recipe has [locate], [inspect] or both.")
     if recipe.locate and not recipe.reference:
         raise ValueError("reference: is missing. Add it.")
-    if "robot" in recipe.model_fields_set and not recipe.gives_pose and recipe.robot != type(recipe.robot)():
-        raise ValueError("robot: this recipe gives no pose. Add [locate], or remove the table.")
-    refuse_twins((name.casefold() for name in recipe.view_names), "views")
+    spelled: dict[str, str] = {}
+    for name in recipe.view_names:
+        if (first := spelled.setdefault(name.casefold(), name)) != name:
+            raise ValueError(f'views: "{name}" differs from "{first}" only in letter case. Rename it.')
     for name, view in recipe.views.items():
         _check_view(recipe, name, view)
     if recipe.inspect:
@@ -49,8 +50,11 @@ def _check_view(recipe: "Recipe", name: str, view: "View") -> None:
     before = recipe.view_names[: recipe.view_names.index(name)]
     leaders = [other for other in before if other == MAIN_VIEW or recipe.views[other].reference]
     _known([view.follows], leaders, f"{key}.follows", "earlier view with a reference")
-    if view.stage_centre and recipe.leader(name) != name:
-        raise ValueError(f'{key}.stage_centre: belongs to the view that it follows, "{recipe.leader(name)}".')
+    if (view.stage_centre or view.stage_clockwise or view.anchor) and recipe.leader(name) != name:
+        raise ValueError(
+            f'{key}: stage_centre, stage_clockwise and anchor belong to the view it follows, "{recipe.leader(name)}".'
+        )
+    _known([view.anchor], [level.name for level in recipe.levels_of(name)], f"{key}.anchor", "level")
     if view.relocate and not recipe.levels_of(recipe.leader(name)):
         raise ValueError(f'{key}.relocate: view "{recipe.leader(name)}" has no levels to locate by.')
     if 0 in view.bracket_ev or len(set(view.bracket_ev)) < len(view.bracket_ev):

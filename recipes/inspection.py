@@ -20,6 +20,10 @@ class DefectModel(Settings):
     min_score: Score | None = None  # by default, what its training recommends
     views: tuple[Name, ...] = ()
     regions: tuple[Name, ...] = ()
+    scale: Annotated[float, Field(ge=0.02, le=8)] | None = None  # resizes frames, in place of the model's own figure
+    tiling: Literal["auto", "tiles", "whole"] = "auto"
+    tile_px: Annotated[int, Field(ge=64, le=4096)] | None = None
+    overlap: Annotated[float, Field(ge=0, le=0.75)] = 0.25
 
     @model_validator(mode="after")
     def _named(self) -> Self:
@@ -50,9 +54,14 @@ class Region(Settings):
 
 
 class Caliper(Settings):
-    """Scans along the box's width, once that is turned by `angle_deg` about its centre, for an edge across it."""
+    """Scans along the box's width, once that is turned by `angle_deg` about its centre, for an edge across it.
+
+    A circle's box is drawn around it, and is scanned outward.
+    """
 
     box: PixelBox
+    shape: Literal["line", "circle"] = "line"
+    search_px: Annotated[float, Field(ge=4, le=1000)] | None = None  # either side of a circle
     angle_deg: Angle = 0.0
     edge: Literal["any", "rising", "falling"] = "any"  # rising is from dark to bright
     choose: Literal["strongest", "first", "last"] = "strongest"
@@ -61,7 +70,7 @@ class Caliper(Settings):
 
 class GaugeKind(StrEnum):
     WIDTH = "width"  # between two opposite edges in the box
-    DISTANCE = "distance"  # from the edge in the box to the edge in `to`
+    DISTANCE = "distance"  # from the edge in the box to the edge in `to`; of a circle, its centre
     ANGLE = "angle"  # between those two edges
     DIAMETER = "diameter"  # of the circle that the box is drawn around
     BRIGHTNESS = "brightness"  # the box's mean, as a share of white
@@ -75,7 +84,6 @@ class Gauge(Caliper):
     kind: GaugeKind
     view: Name = MAIN_VIEW
     to: Caliper | None = None
-    search_px: Annotated[float, Field(ge=4, le=1000)] | None = None  # either side of a diameter's circle
     blob: Literal["dark", "bright"] = "dark"
     threshold: Share = 0.5  # of white, between a blob and its ground
     unit: Literal["mm", "px"] = "mm"  # of a length, and squared of an area
@@ -86,6 +94,8 @@ class Gauge(Caliper):
     def _consistent(self) -> Self:
         if (self.kind in (GaugeKind.DISTANCE, GaugeKind.ANGLE)) != bool(self.to):
             raise ValueError("a distance or an angle needs a second caliper, to = { box = [...] }; no other takes one.")
+        if self.kind not in (GaugeKind.DISTANCE, GaugeKind.DIAMETER) and "circle" in (c.shape for c in self.calipers):
+            raise ValueError('shape = "circle" is for a distance or a diameter.')
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max. Swap them.")
         if self.kind is GaugeKind.BRIGHTNESS and not all(0 <= end <= 1 for end in (self.min or 0, self.max or 0)):
@@ -93,9 +103,14 @@ class Gauge(Caliper):
         if self.kind in (GaugeKind.BRIGHTNESS, GaugeKind.AREA):
             if self.min is None and self.max is None:
                 raise ValueError(f"a gauge of {self.kind} always has a value, so it needs min or max.")
-        elif min(side for each in (self, self.to or self) for side in each.box[2:]) < 8:
+        elif min(side for each in self.calipers for side in each.box[2:]) < 8:
             raise ValueError("a caliper's box needs at least 8 px a side.")
         return self
+
+    @property
+    def calipers(self) -> list[Caliper]:
+        first = self.model_copy(update={"shape": "circle"}) if self.kind is GaugeKind.DIAMETER else self
+        return [first, self.to] if self.to else [first]
 
     @property
     def symbol(self) -> str:
@@ -147,7 +162,7 @@ class Quality(Settings):
     """Past these limits, inside its regions, a view's image is unusable."""
 
     min_brightness: Share = 0.04  # of white, that its brightest hundredth must reach
-    max_clipped: Share = 0.5
+    max_clipped: Share | None = None
     max_blur_px: Positive | None = None
 
 

@@ -67,6 +67,7 @@ class View(Settings):
     quality: Quality = Quality()
     reference: str | None = None  # its own picture of a good part, to draw on
     levels: Annotated[tuple[Level, ...], Field(max_length=MAX_LEVELS)] = ()
+    anchor: Name | None = None  # the level that regions and gauges move with; by default the first
     follows: Name | None = None  # with no reference, whose it shares; by default the main view's
     relocate: bool = False  # though the part's place could be worked out
     stage_centre: tuple[Coordinate, Coordinate] | None = None  # for the views that follow this one
@@ -161,6 +162,10 @@ class Recipe(Settings):
         if leader == MAIN_VIEW:
             return self.locate.levels if self.locate else ()
         return self.views[leader].levels
+
+    def anchor(self, leader: str) -> int:
+        names = [level.name for level in self.levels_of(leader)]
+        return names.index(name) if (name := self.view(leader).anchor) else 0
 
     def turn_deg(self, name: str) -> float:
         """How far the stage has turned since the view's leader."""

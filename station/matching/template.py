@@ -160,14 +160,22 @@ class Template:
         return _matches(search(self._model, borrow(pixels), self._narrowed(angle_range, min_visible), wish))
 
     def rivals(
-        self, scene: Image, min_score: float, count: int, within: float, region: Box | None, angle_range: Range | None
+        self,
+        scene: Image,
+        min_score: float,
+        count: int,
+        within: float,
+        region: Box | None,
+        angle_range: Range | None,
+        most_peaks: int = _MOST_PEAKS,
     ) -> list[Match]:
         """The best few distinct poses, overlapping or not, that score `within` the best.
 
         Their scores are estimates from a few thousand pixels; `score` gives the exact one.
+        Only `most_peaks` places of the coarsest level are followed.
         """
         pixels = readable(to_grey(scene))
-        wish = Wish(min_score, count, 1.0, within, _MOST_PEAKS if min_score > 0.3 else 24, _window(pixels, region))
+        wish = Wish(min_score, count, 1.0, within, most_peaks, _window(pixels, region))
         rows = finalists(self._model, borrow(pixels), self._narrowed(angle_range, 0.5), wish)
         return _matches(rows[np.argsort(-rows[:, 4], kind="stable")[:count]])
 

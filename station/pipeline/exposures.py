@@ -32,6 +32,7 @@ class Exposures:
     deadline: Deadline
     slowest_take_s: float
     _taken: dict[float, Image | None] = field(default_factory=dict)
+    _sightings: dict[tuple[int, Pose | None], Sighting] = field(default_factory=dict)
 
     def likeliest_first(self, region: Box | None) -> list[float]:
         """The recipe's other exposures: the darker first if the region is clipped, else the brighter."""
@@ -54,6 +55,11 @@ class Exposures:
 
     def sighting(self, image: Image, seen_at: Pose | None) -> Sighting:
         """Whether the first level lies in this exposure where it was seen; failing that, where the first has it."""
+        if (key := (id(image), seen_at)) not in self._sightings:  # every exposure is held for the whole cycle
+            self._sightings[key] = self._sight(image, seen_at)
+        return self._sightings[key]
+
+    def _sight(self, image: Image, seen_at: Pose | None) -> Sighting:
         if seen_at is None:
             shift = estimate_shift(self.first, image)
             return Sighting.UNCLEAR if shift is None else Sighting.SAME if shift.distance_px < 1 else Sighting.MOVED

@@ -14,6 +14,7 @@ from station.pipeline.level import SearchArea, TaughtLevel
 Cut = Callable[[Image], Image]
 
 _LEAST_SCORE, _COUNT, _WITHIN = 0.2, 3, 0.15
+_MOST_PEAKS = 24  # at so low a score, every frame is full of them
 
 
 def by_local_contrast(level: TaughtLevel, area: SearchArea, image: Image) -> list[Pose]:
@@ -41,7 +42,7 @@ def _search(level: TaughtLevel, area: SearchArea, picture: Callable[[Cut], Image
     if (template := level.robust_template) is None:
         return []
     if area.margin_px is None:
-        matches = template.rivals(picture(lambda image: image), _LEAST_SCORE, _COUNT, _WITHIN, None, None)
+        matches = template.rivals(picture(lambda image: image), _LEAST_SCORE, _COUNT, _WITHIN, None, None, _MOST_PEAKS)
         return [match.pose for match in matches]
     box, turn = level.settings.box, 1 if level.first else math.sin(math.radians(min(45, area.reach_deg)))
     reach = min(level.rim_px, (max(box.width, box.height) + turn * min(box.width, box.height)) / 2)
@@ -55,5 +56,5 @@ def _search_crop(template: Template, area: SearchArea, origin: Pose, crop: Image
     """Search a crop whose middle and axes are those of `origin`."""
     middle = (len(crop) - 1) / 2
     local = replace(area, expected=Pose(middle, middle, area.expected.angle_deg - origin.angle_deg))
-    matches = template.rivals(crop, _LEAST_SCORE, _COUNT, _WITHIN, local.bounds(), local.angle_range)
+    matches = template.rivals(crop, _LEAST_SCORE, _COUNT, _WITHIN, local.bounds(), local.angle_range, _MOST_PEAKS)
     return [replace(origin.moved(m.x - middle, m.y - middle, m.angle), scale=m.scale) for m in matches]

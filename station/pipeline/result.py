@@ -56,6 +56,7 @@ class Reason(Code):
     REGION_CUT_OFF = 46
     MODEL_FAILED = 47
     VIEW_NOT_LOCATED = 48
+    NO_SCALE = 49
     DEFECT = 50
     DEFECT_TOO_LARGE = 51
     TOO_MANY_DEFECTS = 52
