@@ -14,7 +14,9 @@ from station.control.controller import Controller
 from station.control.library import Library
 from station.control.machine import Machine
 from station.control.rig import Rig
-from station.control.scribe import Scribe
+from station.link.calls import Cell
+from station.link.lookout import Lookout
+from station.link.supervisor import Supervisor
 from station.plc.handshake import Handshake
 from station.plc.ledger import Ledger
 from station.plc.server import ModbusServer
@@ -60,9 +62,10 @@ class Station:
             ModbusRobot(wiring.robot) if wiring.robot else None,
         )
         self.recorder = Recorder(DataFolder(wiring.data_path), wiring.records)
-        self.scribe = Scribe(self.machine, self.recorder)
+        self.scribe = Lookout(self.machine, self.recorder)
         self._ledger = Ledger(wiring.data_path / "requests.toml")
-        self.server = ModbusServer(Handshake(self.machine, self._ledger, wiring.plc), wiring.plc)
+        self._handshake = Handshake(self.machine, self._ledger, wiring.plc)
+        self.server = ModbusServer(self._handshake, wiring.plc)
         self._controller = Controller(self.machine, self.rig)
 
     def __enter__(self) -> Self:
@@ -92,3 +95,10 @@ class Station:
         )
         self.commands.start_up(recipe_id)
         self._controller.start(self.commands)
+        self.cell = Cell(self.machine, self.rig, self.commands, self.recorder, self._handshake, self.scribe)
+
+    def open_hmi(self) -> None:
+        """After `start`. It does not wait for the HMI, which runs until the station closes."""
+        wiring = self.wiring
+        if wiring.hmi.enabled:
+            self._parts.enter_context(Supervisor(self.cell, wiring.hmi, wiring.folder, wiring.data_path, wiring))

@@ -5,6 +5,7 @@ from pathlib import Path
 from drivers.robot.profiles import RobotSettings
 from drivers.wiring import DeviceWiring, Simulator
 from station.control.calibrator import CalibratorSettings
+from station.link.settings import HmiSettings
 from station.plc.settings import PlcSettings
 from station.records.settings import RecordSettings
 
@@ -15,6 +16,7 @@ class Wiring(DeviceWiring):
     data: Path = Path("station-data")
     records: RecordSettings = RecordSettings()
     plc: PlcSettings = PlcSettings()
+    hmi: HmiSettings = HmiSettings()
     robot: RobotSettings | None = None
     calibrate: CalibratorSettings = CalibratorSettings()
 

@@ -90,6 +90,7 @@ def start(station: "Station", recipe_id: int | None = None) -> None:
         tell(str(remark))
     simulated = " with simulated devices" if status.simulated else ""
     tell(f"The station runs{simulated}: {station.server.place}, recipe {status.recipe.id}, state {status.state.word}.")
+    station.open_hmi()
 
 
 def answer_rows(take: Callable[[], "Row | Alarm"], triggers: Iterable[None]) -> Iterator[Row]:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from station.records.changes import Changes
 from station.records.database import Database
@@ -23,6 +23,8 @@ class Filter:
     pinned: bool = False
     with_frames: bool = False
     ids: tuple[int, ...] = ()
+    after_id: int | None = None
+    review: Literal["confirmed", "overruled", "open"] | None = None  # an open record has had none
 
     def selection(self, records: Database, changes: Changes) -> tuple[str, list[Any]]:
         """`FROM ... WHERE ...` on `cycles c`, and its values.
@@ -33,7 +35,8 @@ class Filter:
         ids = json.dumps(self.ids) if self.ids else None
         pins = changes.pins() if self.pinned else None
         rows = "frames" if self.with_frames else "cycles"
-        if ids or pins:
+        reviewed = changes.reviewed(self.review) if self.review and self.review != "open" else None
+        if ids or pins or reviewed or (self.after_id is not None and self.serial is None):
             index = "NOT INDEXED"  # by id
         elif outcomes is None:
             index = "INDEXED BY cycles_by_time"
@@ -47,6 +50,9 @@ class Filter:
             (f"c.outcome_id {among}", outcomes),
             (f"c.id {among}", ids),
             (f"c.id {among}", pins),
+            (f"c.id {among}", reviewed),
+            (f"c.id NOT {among}", changes.reviewed() if self.review == "open" else None),
+            ("c.id > ?", self.after_id),
         ]
         where, values = _all_given(tests)
         return f"FROM cycles c {index} WHERE {where}" + " AND c.frame_bytes > 0" * self.with_frames, values

@@ -66,6 +66,12 @@ class Records:
         pinned = self.changes.pinned_among([row["id"] for row in rows])
         return [self._record(row, row["id"] in pinned) for row in rows]
 
+    def following(self, record_id: int, only: Filter = EVERYTHING, size: int = 50) -> list[Record]:
+        """In the order of their numbers, so that whoever polls misses none, even if the clock is set back."""
+        rows = self.select("c.id", replace(only, after_id=record_id), f"ORDER BY c.id LIMIT {size:d}")
+        found = self.page(Filter(ids=tuple(row[0] for row in rows)), size) if rows else []
+        return sorted(found, key=lambda record: record.id)
+
     def each(self, only: Filter = EVERYTHING) -> Iterator[Record]:
         """Oldest first, and none newer than the newest at the start, so that it ends while the line runs."""
         last = self.page(only, 1)

@@ -83,4 +83,12 @@ CHANGES = (
 
     CREATE TABLE published (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, by_hand INTEGER NOT NULL DEFAULT 0)
     """,
+    """
+    CREATE TABLE reviews (
+        id INTEGER PRIMARY KEY, record_id INTEGER NOT NULL, time_us INTEGER NOT NULL, who TEXT NOT NULL,
+        decision TEXT NOT NULL, note TEXT NOT NULL
+    );
+
+    CREATE INDEX reviews_by_record ON reviews (record_id)
+    """,
 )

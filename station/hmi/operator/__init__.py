@@ -1,0 +1,1 @@
+"""The operator's pages: the line, its history and its trends."""

@@ -1,0 +1,52 @@
+// Shows a lost connection, and tells the server that a person is at the page.
+// The server beats four times a second. Silence is judged here, as a dead link can bring no news of itself.
+(() => {
+  const SILENCE_MS = 1300;
+  const FIRST_BEAT_MS = 5000;
+  const TOUCH_MS = 1000;
+  let due = performance.now() + FIRST_BEAT_MS;
+  let beat = { time: null, controller: true };
+  let touched = -Infinity;
+
+  function judge() {
+    const lost = performance.now() > due ? "hmi" : beat.controller ? "" : "controller";
+    if (document.body.dataset.lost !== lost) document.body.dataset.lost = lost;
+  }
+
+  function attach() {
+    const socket = window.socket;
+    if (!socket) return setTimeout(attach, 10);
+    socket.on("beat", (news) => {
+      beat = news;
+      due = performance.now() + SILENCE_MS;
+      document.body.dataset.ready = "";
+      judge();
+    });
+    socket.on("disconnect", () => (due = Math.min(due, performance.now() + 300))); // not at once: it may be leaving
+    socket.io.reconnectionDelayMax(2000);
+    // Each message says how fresh the page was, so that the server can refuse a press that comes late.
+    const emit = socket.emit.bind(socket);
+    socket.emit = (name, message, ...rest) => emit(name, { ...message, beat: beat.time }, ...rest);
+  }
+
+  function touch() {
+    if (!window.did_handshake || performance.now() - touched < TOUCH_MS) return;
+    touched = performance.now();
+    window.socket.emit("touch", { client_id: window.clientId });
+  }
+
+  attach();
+  setInterval(judge, 100);
+  for (const type of ["pointerdown", "keydown", "input", "wheel"]) {
+    addEventListener(type, touch, { capture: true, passive: true });
+  }
+  addEventListener("pageshow", (event) => event.persisted && location.reload()); // Back must not show an old page
+
+  window.station = {
+    detour: (path) => location.assign(`${path}?next=${encodeURIComponent(location.pathname + location.search)}`),
+    signOut() {
+      const form = Object.assign(document.createElement("form"), { method: "post", action: "/sign-out" });
+      document.body.appendChild(form).submit();
+    },
+  };
+})();

@@ -1,0 +1,1 @@
+"""The one way between the controller and the HMI's process."""
