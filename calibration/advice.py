@@ -33,7 +33,7 @@ def advise(calibration: Calibration) -> list[str]:
         slope = abs(parallax.slope(calibration.to_mm(hull))).max()
         notes.append(f"A part 1 mm taller than the recipe's height_mm is misplaced by up to {slope:.3f} mm.")
     else:
-        notes.append("It holds for parts at the height of its points alone. For others, give --working-distance-mm.")
+        notes.append("It holds for parts at the height of its points alone. For others, give a working distance.")
     if len(calibration.residuals) < USUAL_POINTS:
         notes.append(f"So few points can hide a mistyped one, and lens distortion. Take {USUAL_POINTS} or more.")
     if size := calibration.size:

@@ -3,31 +3,18 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from calibration.album import Rows, Sighting
 from calibration.mark import MarkError, find_mark
 from imaging.pixels import Image
 
 SEARCH_SIDE_PX = 1600  # a larger image is shrunk for the search, which is slow, and measured at full size
 WINDOW = 0.3  # of the least distance between corners: wide enough to average noise, clear of the next corner
 MAX_WINDOW_PX = 30
-
-Rows = NDArray[np.float32]
-
-
-class Sighting(NamedTuple):
-    pixels: Rows  # n x 2
-    board_mm: Rows  # n x 3, with z = 0
-
-
-class Board(Protocol):
-    def find(self, grey: Image) -> Sighting | None:
-        """The board's points in an 8-bit image."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +59,6 @@ class CircleGrid:
                         board[:, 0] = 2 * board[:, 0] + board[:, 1] % 2
                     return Sighting(_centred(grey, _enlarged(centres, shrink)), board * self.spacing_mm)
         return None
-
-
-def eight_bits(grey: Image) -> Image:
-    """A deeper image scaled by its brightest pixel, since a 16-bit file may hold 10 or 12."""
-    return grey if grey.dtype == np.uint8 else cv2.convertScaleAbs(grey, alpha=255 / max(1, int(grey.max())))
 
 
 def _lattice(columns: int, rows: int) -> Rows:

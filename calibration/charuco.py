@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.boards import WINDOW, Sighting, refined
+from calibration.album import Sighting
+from calibration.boards import WINDOW, refined
 from imaging.errors import InputError
 from imaging.pixels import Image
 
@@ -26,7 +27,7 @@ class Charuco:
 
     def __post_init__(self) -> None:
         if self.marker_mm is not None and not 0 < self.marker_mm < self.square_mm:
-            raise InputError("A ChArUco board's markers are smaller than its squares. Check --marker-mm.")
+            raise InputError("A ChArUco board's markers are smaller than its squares. Check both sizes.")
         if self.dictionary and len(_markers(self.dictionary).bytesList) < self.columns * self.rows // 2:
             raise InputError(f"The dictionary {self.dictionary} has too few markers for this board.")
 

@@ -9,7 +9,7 @@ from scipy.special import fdtri
 
 from calibration.area import Area, Outline
 from calibration.checks import check_fit, check_points
-from calibration.choose import ladder, simplest, strays
+from calibration.choose import Stray, ladder, simplest, strays
 from calibration.height import parallax_of
 from calibration.observations import Observation, Setup
 from calibration.plane import MODELS, TERMS
@@ -20,6 +20,21 @@ from imaging.errors import InputError
 
 CONFIDENCE = 0.995
 NEIGHBOURS = 4
+
+
+class StrayError(InputError):
+    """Points that the others contradict."""
+
+    def __init__(self, found: Sequence[Stray]) -> None:
+        super().__init__(found)
+        self.strays = found
+
+    def __str__(self) -> str:
+        lines = [f"{s.observation.name} is {s.miss_mm:.3f} mm from where the other points put it" for s in self.strays]
+        return (
+            f"{'; '.join(lines).capitalize()}. The others agree to {self.strays[0].others_rms_mm:.3f} mm. "
+            "Look for a typing mistake there, or measure it again."
+        )
 
 
 def fit_robot(observations: Sequence[Observation], setup: Setup | None = None) -> Calibration:
@@ -34,14 +49,10 @@ def fit_robot(observations: Sequence[Observation], setup: Setup | None = None) -
     if setup.mount is Mount.ARM and not problem.turns and setup.mark_mm is None:
         raise InputError(
             "For a camera on the arm, the points must show where the tool turns: add some with other rz_deg, "
-            "or give the mark's robot coordinates with --mark-mm."
+            "or give the mark's robot coordinates."
         )
     if found := strays(solutions):
-        lines = [f"{s.observation.name} is {s.miss_mm:.3f} mm from where the other points put it" for s in found]
-        raise InputError(
-            f"{'; '.join(lines).capitalize()}. The others agree to {found[0].others_rms_mm:.3f} mm. "
-            "Look for a typing mistake there, or measure it again."
-        )
+        raise StrayError(found)
     calibration = _calibration(solutions, setup)
     check_fit(calibration)
     return calibration

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,13 +9,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from calibration.boards import Board, Rows, Sighting, eight_bits
+from calibration.album import Album, Board, Rows, Sighting, View, coverage
 from calibration.lens import Lens
 from calibration.points import Reals, Size
 from imaging.errors import InputError
-from imaging.pixels import Image, to_grey
+from imaging.pixels import Image
 
-MAX_VIEWS = 200
 BAD_VIEW_RATIO = 3.0  # times the error of the median view
 BAD_VIEW_PX = 0.3  # a view better than this is never dropped
 MAX_RMS_PX = 3.0
@@ -24,18 +22,6 @@ MAX_FOCAL_DOUBT = 0.01  # three sigma, as a share of the focal length
 MAX_CENTRE_DOUBT = 0.02  # three sigma, as a share of the image's diagonal
 MIN_TILT_DEG = 10.0  # between the two views that differ most
 MIN_COVERAGE = 0.6
-
-
-@dataclass(frozen=True)
-class View:
-    name: str
-    sighting: Sighting | None
-    dropped: str | None = None  # why
-    errors_px: Rows | None = None  # from each point to where the lens puts it
-
-    @property
-    def rms_px(self) -> float | None:
-        return None if self.errors_px is None else math.sqrt((self.errors_px**2).sum(axis=1).mean())
 
 
 @dataclass(frozen=True)
@@ -57,7 +43,14 @@ class _Solved:
 
 def fit_lens(images: Iterable[tuple[str, Image]], board: Board, camera_serial: str | None = None) -> LensFit:
     """`images` are named, and are looked at one at a time."""
-    size, views = _sight(images, board)
+    album = Album()
+    for name, image in images:
+        album.add(name, image, board)
+    return fit_album(album, camera_serial)
+
+
+def fit_album(album: Album, camera_serial: str | None = None) -> LensFit:
+    size, views = album.size, album.views
     while True:
         used = [view.sighting for view in views if view.sighting and not view.dropped]
         if not used:
@@ -90,34 +83,9 @@ def fit_lens(images: Iterable[tuple[str, Image]], board: Board, camera_serial: s
         rms_px=solved.rms_px,
         pinned=not loose,
     )
-    coverage = cv2.contourArea(cv2.convexHull(np.concatenate([s.pixels for s in used]))) / (size[0] * size[1])
-    thin = f"The board covered only {coverage:.0%} of the image, and distortion is a guess outside that."
-    return LensFit(lens, views, coverage, [*[loose] * bool(loose), *[thin] * (coverage < MIN_COVERAGE)])
-
-
-def _sight(images: Iterable[tuple[str, Image]], board: Board) -> tuple[Size, list[View]]:
-    views: list[View] = []
-    seen: dict[int, str] = {}
-    size = 0, 0
-    for name, image in images:
-        grey = to_grey(image)
-        if len(views) == MAX_VIEWS:
-            raise InputError(f"There are more than {MAX_VIEWS} images. Fifteen to thirty are enough.")
-        if views and grey.shape[::-1] != size:
-            raise InputError(
-                f"{name} is {grey.shape[1]}x{grey.shape[0]}, and {views[0].name} is {size[0]}x{size[1]}. "
-                "Give images of one size, from one camera."
-            )
-        size = grey.shape[1], grey.shape[0]
-        if min(size) < 64:
-            raise InputError(f"{name} is {size[0]}x{size[1]}, too small to hold a board.")
-        if (key := zlib.crc32(np.ascontiguousarray(grey).data)) in seen:
-            views.append(View(name, None, f"it is a copy of {seen[key]}"))
-            continue
-        seen[key] = name
-        sighting = board.find(eight_bits(grey))
-        views.append(View(name, sighting, None if sighting else "the board was not found"))
-    return size, views
+    covered = coverage(used, size)
+    thin = f"The board covered only {covered:.0%} of the image, and distortion is a guess outside that."
+    return LensFit(lens, views, covered, [*[loose] * bool(loose), *[thin] * (covered < MIN_COVERAGE)])
 
 
 def _simplest(sightings: Sequence[Sighting], size: Size) -> _Solved:

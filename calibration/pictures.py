@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from calibration.arrows import error_gain, robot_axes
 from calibration.lens_fit import LensFit
 from calibration.points import Points, Size, as_rows
 from calibration.robot import Calibration
@@ -46,10 +47,6 @@ class _Sheet:
             cv2.line(self.image, start, end, colour, 1, cv2.LINE_AA)
             cv2.circle(self.image, start, 2, colour, cv2.FILLED, cv2.LINE_AA)
 
-    def gain(self, rms_px: float) -> float:
-        """A round factor that draws the usual error about 15 px long."""
-        return float(f"{15 / self.scale / max(rms_px, 0.01):.1g}")
-
     def bars(self, title: str, rows: Sequence[tuple[str, float | None, str, bool]]) -> None:
         """Name, value, label and whether it is bad."""
         self.text(title, self.panel_x, HEADER + 10)
@@ -65,7 +62,7 @@ class _Sheet:
 
 def draw_lens(fit: LensFit) -> Image:
     sheet = _Sheet(fit.lens.size, len(fit.views))
-    gain = sheet.gain(fit.lens.rms_px)
+    gain = error_gain(fit.lens.rms_px, fit.lens.size)
     sheet.text(f"Lens: {fit.lens.rms_px:.3f} px RMS, {fit.coverage:.0%} of the image covered", PAD, 30, size=0.65)
     sheet.text(f"Grey: no view reached there. Lines: each point's error, x{gain:g}.", PAD, 55)
     used = [
@@ -92,7 +89,7 @@ def draw_robot(calibration: Calibration) -> Image:
     size = calibration.size or (math.ceil(pixels.real.max() + margin), math.ceil(pixels.imag.max() + margin))
     worst = sorted(calibration.residuals, key=lambda residual: -residual.left_out_mm)[:20]
     sheet = _Sheet(size, len(worst))
-    gain = sheet.gain(math.sqrt(np.mean(abs(errors_px) ** 2)))
+    gain = error_gain(math.sqrt(np.mean(abs(errors_px) ** 2)), size)
     title = f"Robot: {calibration.loo_rms_mm:.4f} mm RMS left out, {calibration.plane.model} model"
     sheet.text(title, PAD, 30, size=0.65)
     sheet.text(f"Grey: a pose is refused there. Lines: each point's error, x{gain:g}.", PAD, 55)
@@ -102,11 +99,9 @@ def draw_robot(calibration: Calibration) -> Image:
     for residual in worst[:3]:
         x, y = sheet.place(np.array([complex(*residual.pixel)]))[0].tolist()
         sheet.text(residual.name.partition(" (")[0], x - 20, y + 18, size=0.4)
-    # The robot's axes as the camera sees them, so that a swapped or mirrored one shows at a glance.
     middle = pixels.mean()
-    for name, direction in (("+x", 1), ("+y", 1j)):
-        step = calibration.to_pixel(calibration.to_mm(middle) + direction) - middle
-        start, end, label = sheet.place(middle + step / abs(step) / sheet.scale * np.array([0, 70, 88])).tolist()
+    for name, step in robot_axes(calibration, middle).items():
+        start, end, label = sheet.place(middle + step / sheet.scale * np.array([0, 70, 88])).tolist()
         cv2.arrowedLine(sheet.image, start, end, INK, 2, cv2.LINE_AA)
         sheet.text(name, label[0] - 10, label[1] + 5, size=0.55)
     sheet.bars(

@@ -8,7 +8,7 @@ import typer
 
 from imaging.errors import InputError
 from station.cli import calibrate_pick
-from station.cli.calibrate_options import numbers, positive, whole_pair
+from station.cli.calibrate_options import positive, whole_pair
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 if TYPE_CHECKING:
@@ -45,29 +45,28 @@ def lens(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Measure the lens from views of a board. One view is enough for a fixed camera."""
-    from calibration.boards import Board, Chessboard, CircleGrid
-    from calibration.charuco import Charuco
     from calibration.lens_fit import fit_lens
     from calibration.pictures import draw_lens
-    from imaging.files import IMAGE_SUFFIXES, read_image, write_image
+    from calibration.targets import Target
+    from imaging.files import is_image_name, read_image, write_image
 
     patterns = [pattern for pattern in (chessboard, circles, charuco) if pattern]
     if len(patterns) != 1:
         raise InputError("Name the board with one of --chessboard, --circles and --charuco, such as --chessboard 9x6.")
     columns, rows = whole_pair(patterns[0], "The board's size", 3, 200)
-    positive(square_mm, "--square-mm")
-    board: Board = (
-        Charuco(columns, rows, square_mm, marker_mm, dictionary)
-        if charuco
-        else (Chessboard if chessboard else CircleGrid)(columns, rows, square_mm)
-    )
+    board = Target(
+        kind="chessboard" if chessboard else "circles" if circles else "charuco",
+        columns=columns,
+        rows=rows,
+        square_mm=positive(square_mm, "--square-mm"),
+        marker_mm=None if marker_mm is None else positive(marker_mm, "--marker-mm"),
+        dictionary=dictionary,
+    ).board()
     picture = picture or _picture_path(out)
     paths = [
         path
         for given in images
-        for path in (
-            sorted(p for p in given.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES) if given.is_dir() else [given]
-        )
+        for path in (sorted(filter(is_image_name, given.iterdir())) if given.is_dir() else [given])
         if path.resolve() != _picture_path(out).resolve()
     ]
     _spare(paths, out, picture)
@@ -110,6 +109,7 @@ def robot(
     from calibration import Lens, Mount, Setup
     from calibration.fit import fit_robot
     from calibration.table import read_points
+    from recipes.drafting import numbers
 
     if plane_mm is not None and not math.isfinite(plane_mm):
         raise InputError("--plane-mm must be a number.")

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from station.cli.calibrate_options import numbers
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 app = typer.Typer()
@@ -53,6 +52,7 @@ def fiducial(
     from calibration import Calibration, RobotPose
     from imaging.files import read_image
     from imaging.geometry import Box
+    from recipes.drafting import numbers
     from station.pipeline.fiducial import with_fiducial
 
     calibration, frame = Calibration.load(calibration_path), read_image(image)
@@ -82,6 +82,7 @@ def pick(
     """Teach the pick: show a good part, and say from which pose the robot grips it."""
     from calibration import Calibration, RobotPose
     from imaging.files import read_image
+    from recipes.drafting import numbers
     from recipes.folder import load_recipe
     from station.pipeline.frames import Frame
     from station.pipeline.teaching import save_taught, teach_pick

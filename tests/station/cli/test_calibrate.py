@@ -168,6 +168,7 @@ def test_nothing_is_taught_from_a_frame_with_no_part(commissioned, tmp_path):
 def test_the_lens_command_names_dropped_views_and_draws_them(tmp_path):
     for name, image in [*views(chessboard()), ("镜头盖.png", np.zeros((480, 640), np.uint8))]:
         write_image(tmp_path / name, image)
+    (tmp_path / "._view0.png").write_bytes(b"\0\5\26\7")  # as macOS leaves it
     for _ in range(2):  # the second run meets the first one's picture in the folder
         (fit,), remarks = calibrate("lens", tmp_path, "--chessboard", "9x6", "--out", tmp_path / "lens.json")
     assert fit["fx"] == Lens.load(tmp_path / "lens.json").fx == pytest.approx(620, abs=2)
