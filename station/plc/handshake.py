@@ -6,17 +6,19 @@ from station.control.codes import State, StationFault
 from station.control.machine import Machine
 from station.control.messages import Request
 from station.plc.ledger import Ledger, RequestIds
+from station.plc.monitor import Exchanges, Snapshot, name_registers
 from station.plc.registers import PLC_BLOCK, SPARE, STATION_BLOCK, Reg, read_pose, read_serial, station_block
 from station.plc.settings import PlcSettings
 
 
 class Handshake:
-    """For use by one thread."""
+    """For use by one thread, but for `snapshot`."""
 
     def __init__(self, machine: Machine, ledger: Ledger, settings: PlcSettings) -> None:
         self.machine, self._ledger, self._settings = machine, ledger, settings
         self._block = [0] * len(PLC_BLOCK)
         self._plc_alive_s: float | None = None  # watched from the first write, as the PLC may boot later than we do
+        self._exchanges = Exchanges(machine)
 
     def read(self, address: int, count: int) -> list[int] | None:
         """None if the registers do not all lie in one block."""
@@ -40,9 +42,16 @@ class Handshake:
             self._plc_alive_s = self.machine.clock.now_s()
         if block[Reg.ACKNOWLEDGE] != before[Reg.ACKNOWLEDGE]:
             self.machine.acknowledge(block[Reg.ACKNOWLEDGE])
+            self._exchanges.acknowledged(block[Reg.ACKNOWLEDGE])
         if block[Reg.REQUEST_ID] not in (0, self._ledger.ids.seen):
             self._request(block[Reg.REQUEST_ID])
         return True
+
+    def snapshot(self) -> Snapshot:
+        """What a PLC would read now, and what it has lately asked. Nothing changes."""
+        station = self.read(STATION_BLOCK.start, len(STATION_BLOCK)) or []
+        words = dict(enumerate(self._block.copy())) | dict(enumerate(station, STATION_BLOCK.start))
+        return Snapshot(name_registers(words, self._settings.word_order), self._exchanges.recent())
 
     def watch_plc(self) -> None:
         timeout_s, alive_s = self._settings.heartbeat_timeout_s, self._plc_alive_s
@@ -60,10 +69,12 @@ class Handshake:
         # Ids come round again, so what an earlier use of this one left behind must not pass for its answer.
         accepted, refused = (0 if old == request_id else old for old in (ids.accepted, ids.refused))
         with self.machine.changed:  # the worker must not start before the id is noted
+            self._exchanges.note("requested", request)
             if self.machine.submit(request):
                 accepted = request_id
             else:
                 refused = request_id
+                self._exchanges.note("refused", request)
                 self.machine.acknowledge(request_id)
             self._ledger.note(RequestIds(seen=request_id, accepted=accepted, refused=refused))
 
