@@ -65,7 +65,10 @@ class Calibration(Stored):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        calibration = super().load(path)
+        return super().load(path).kept_in(path)
+
+    def kept_in(self, path: Path) -> Self:
+        calibration = self.model_copy()
         calibration._path = path
         return calibration
 

@@ -1,6 +1,6 @@
 """Automatic calibration: the robot shows a mark at one pose after another, and reports each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -41,10 +41,22 @@ class CalibrationStep(Result):
     error_mm: float = 0.0  # the leave-one-out rms of a finished calibration
 
 
+@dataclass(frozen=True)
+class Progress:
+    """The latest run, for whoever watches it."""
+
+    under_way: bool = False
+    points: tuple[Observation, ...] = ()
+    poses_left: int = 0
+    message: str = ""
+
+
 class Calibrator:
     def __init__(self, settings: CalibratorSettings, folder: Path = Path()) -> None:
         self.settings = settings
-        self._lens = Lens.load(folder / settings.lens) if settings.lens else None
+        self.lens_path = folder / settings.lens if settings.lens else None
+        self.lens = Lens.load(self.lens_path) if self.lens_path else None
+        self.progress = Progress()
         self._seen: list[Observation] | None = None
         self._setup = Setup()
         self._plan: list[RobotPose] = []
@@ -71,7 +83,7 @@ class Calibrator:
             frame.camera_serial,
             settings.plane_mm,
             settings.working_distance_mm,
-            self._lens,
+            self.lens,
         )
         outcome: tuple[Verdict, Reason | None, str]
         try:
@@ -101,7 +113,7 @@ class Calibrator:
         return calibration
 
     def end(self) -> None:
-        self._seen = None
+        self._seen, self.progress = None, replace(self.progress, under_way=False, poses_left=0, message="")
 
     def _session(self) -> list[Observation]:
         if self._seen is None:
@@ -120,4 +132,5 @@ class Calibrator:
 
     def _step(self, verdict: Verdict, reason: Reason | None, message: str) -> CalibrationStep:
         left = len(self._plan) + self._probing * self.settings.columns * self.settings.rows
+        self.progress = Progress(True, tuple(self._session()), left, message)
         return CalibrationStep(verdict, reason, message, next_pose=self._plan[0] if left else None, poses_left=left)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from calibration import Calibration, Lens
+from calibration.history import supersede
 from drivers.protocols import DeviceError
 from imaging.clock import Deadline, DeadlineError
 from imaging.errors import InputError, StationError
@@ -33,11 +35,19 @@ class Commands:
     memory_path: Path
     calibration_path: Path | None = None
 
+    @property
+    def lens_path(self) -> Path | None:
+        """The file that the wiring names, or else one beside the calibration."""
+        beside = self.calibration_path and self.calibration_path.with_stem(f"{self.calibration_path.stem}.lens")
+        return self.calibrator.lens_path or beside
+
     def start_up(self, recipe_id: int | None = None) -> None:
         """Load the recipe that was last active, and open the devices. Nothing moves.
 
         A bad recipe raises, as only a person can mend it. A device that is missing may be back after a reset.
         """
+        if self.lens_path and self.lens_path.exists():
+            self.calibrator.lens = Lens.load(self.lens_path)
         known = self.library.ids()
         last = RecipeMemory.recall(self.memory_path).active
         if recipe_id is None and last and last not in known and len(known) > 1:
@@ -75,8 +85,18 @@ class Commands:
                     self.rig.shoot(self.calibrator.settings.view, task, self._deadline(task))
                 )
             case Command.CALIBRATION_FINISH:
-                return self._adopt_calibration(task)
+                return self._finish_calibration(task)
         return done()
+
+    def adopt(self, calibration: Calibration, task: Task) -> None:
+        """The old calibration stays in use unless the new one suits the active recipe and is on disk."""
+        path = self._calibration_file()
+        library = self.library.with_calibration(calibration.kept_in(path))
+        loaded = library.load(self.machine.status.recipe.id)
+        task.proceed()
+        self._store(lambda: supersede(path, calibration))
+        self.library = library
+        self.machine.activate(task, loaded.active)
 
     def _cycle(self, task: Task) -> Result:
         loaded = self._select(task)
@@ -120,21 +140,13 @@ class Commands:
             raise CommandError(Cause.CALIBRATION_REFUSED, str(error)) from error
         return self.calibrator.begin(task.request.robot_pose)
 
-    def _adopt_calibration(self, task: Task) -> Result:
-        """The old calibration stays in use unless the new one is good, suits the active recipe and is on disk."""
-        calibration, recipe = self.calibrator.fit(), self.machine.status.recipe
-        library, path = self.library.with_calibration(calibration), self._calibration_file()
-        loaded = library.load(recipe.id)
-        task.proceed()
-        if old := self.library.calibration:
-            self._store(lambda: old.save(path.with_stem(f"{path.stem}.previous")))
-        self._store(lambda: calibration.save(path))
-        self.library = library
-        self.machine.activate(task, loaded.active)
+    def _finish_calibration(self, task: Task) -> Result:
+        calibration, old = self.calibrator.fit(), self.library.calibration
+        self.adopt(calibration, task)
         self.calibrator.end()
         message = (
-            f"Calibrated on {len(calibration.residuals)} points, into {path}. Left out in turn, they miss by "
-            f"{calibration.loo_rms_mm:.4f} mm rms and {calibration.loo_worst_mm:.4f} mm at worst."
+            f"Calibrated on {len(calibration.residuals)} points, into {self.calibration_path}. Left out in turn, they "
+            f"miss by {calibration.loo_rms_mm:.4f} mm rms and {calibration.loo_worst_mm:.4f} mm at worst."
         )
         if old and old.fiducials:
             message += " The old calibration's fiducials went with it: teach them again."

@@ -15,6 +15,7 @@ from station.control.codes import Cause, CommandError, StationFault, device_faul
 from station.control.machine import Machine
 from station.control.messages import Task, error
 from station.control.rig import MAKE_SAFE_S, Rig
+from station.control.session import Chore
 from station.pipeline.result import Result
 from station.records.database import StorageError
 
@@ -100,7 +101,7 @@ class Controller:
                         return
                     machine.changed.wait()
             try:
-                result = work.perform(task)
+                result = task.run() if isinstance(task, Chore) else work.perform(task)
             except Exception as fault:
                 result = explain(fault)
             machine.finish(task, result)

@@ -2,6 +2,7 @@
 
     starting --started--> ready <--halt, start--> halted       any state --fault--> error --reset--> as before
     ready, halted or error --accepted request--> busy --answer--> back
+    halted --begin_manual--> halted, with a session --start, halt, reset, home, fault or silence--> no session
 
 Every method is one step under one lock, and none of them waits for anything else.
 """
@@ -13,11 +14,13 @@ from dataclasses import replace
 from imaging.clock import SYSTEM_CLOCK, Clock
 from station.control.codes import Cause, Command, State, StationFault, raises_alarm
 from station.control.messages import ActiveRecipe, Alarm, Answer, Request, Status, Task, done, error
+from station.control.session import LEASE_S, ManualError, Session
 from station.pipeline.result import Code, Result
 
 COMMAND_DEADLINE_S = 60.0  # for all but a cycle: loading a recipe, reconnecting devices, homing
 HEARTBEAT_HZ = 10
 EXPOSING = (Command.RUN, Command.CALIBRATION_POINT)
+ENDING_MANUAL = (Command.START, Command.RESET, Command.HOME)  # they need the devices
 
 
 class Machine:
@@ -26,6 +29,7 @@ class Machine:
         self.clock = clock
         self.listeners: list[Callable[[Answer | Alarm], None]] = []  # called inside a step, so they must not wait
         self.unsafe = False  # a halt or fault has not yet been followed by stopping the devices
+        self.session: Session | None = None  # the latest, even once it has ended
         self._pose_ttl_s, self._simulated = pose_ttl_s, simulated
         self._started = self._halted = self._closed = self._exposures_done = False
         self._recipe = ActiveRecipe()
@@ -42,13 +46,18 @@ class Machine:
         with self.changed:
             self.tick()
             beats = int(self._alive_s * HEARTBEAT_HZ)
+            manual = self._manual.who if self._manual else None
             return Status(
-                self._state, self._recipe, self._alarm, beats, self._simulated, self._exposures_done, self._held
+                self._state, self._recipe, self._alarm, beats, self._simulated, self._exposures_done, self._held, manual
             )
 
     @property
     def working(self) -> bool:
         return self._running is not None
+
+    @property
+    def _manual(self) -> Session | None:
+        return None if self.session is None or self.session.ended else self.session
 
     @property
     def _state(self) -> State:
@@ -70,6 +79,8 @@ class Machine:
                 return False
             if request.command == Command.HALT:
                 self._halt("The station was halted.")
+            if request.command in ENDING_MANUAL:
+                self.end_manual(f"The station was told to {Command(request.command).word}.")
             if request.from_plc:
                 self._expire_pose("A newer request replaced the pose.")
                 self._held = None
@@ -84,6 +95,27 @@ class Machine:
                 self._answer(result)
             self.changed.notify_all()
             return True
+
+    def begin_manual(self, who: str) -> Session:
+        """The state stays `halted`, so a PLC is answered as ever. A person's second session replaces their first."""
+        with self.changed:
+            if self._alarm:
+                raise ManualError("Manual control needs the fault reset, and the station halted.")
+            starting = self._pending and self._pending.request.command in ENDING_MANUAL
+            if not self._halted or not self._started or self._closed or starting:
+                raise ManualError("Manual control needs the station halted. Halt it first.")
+            if self._manual and self._manual.who != who:
+                raise ManualError(f"{self._manual.who} has manual control. Ask them to end it, or halt again.")
+            self.end_manual("Manual control was taken in another window.")
+            self.session = Session(who, self.clock.now_s() + LEASE_S)
+            return self.session
+
+    def end_manual(self, why: str) -> None:
+        with self.changed:
+            if self._manual:
+                self._manual.end(why)
+                self.unsafe = True
+                self.changed.notify_all()
 
     def acknowledge(self, request_id: int) -> None:
         with self.changed:
@@ -103,6 +135,8 @@ class Machine:
             now_s = self.clock.now_s()
             if now_s >= self._pose_due_s:
                 self._expire_pose(f"The pose was not taken within {self._pose_ttl_s:g} s.")
+            if self._manual and now_s >= self._manual.due_s:
+                self.end_manual("The web interface fell silent.")
             if any(task and now_s >= task.due_s for task in (self._pending, self._running)):
                 message = "A command ran past its deadline. Reset the fault; if the heartbeat stays still, restart."
                 self.fault(StationFault.WORKER_HUNG, message)
@@ -133,6 +167,8 @@ class Machine:
         """The task to work on, if there is one. The worker hands it back through `finish`."""
         with self.changed:
             self._running = None if self.unsafe else self._pending
+            if self._manual and not (self.unsafe or self._running):
+                self._running = self._manual.take(self.clock.now_s())
             return self._running
 
     def activate(self, task: Task, recipe: ActiveRecipe) -> None:
@@ -194,12 +230,14 @@ class Machine:
 
     def _halt(self, why: str) -> None:
         self._halted = self.unsafe = True
+        self.end_manual(why)
         self._expire_pose(why)
         self._abandon(error(Cause.HALTED, why))
         self.changed.notify_all()
 
     def _raise(self, alarm: Alarm) -> None:
         self._alarm, self.unsafe = alarm, True
+        self.end_manual(alarm.message)
         self._expire_pose(alarm.message)
         self._tell(alarm)
         self.changed.notify_all()

@@ -75,6 +75,7 @@ class Status:
     simulated: bool
     exposures_done: bool
     held: Answer | None  # the answer that waits for the PLC
+    manual: str | None = None  # who has manual control
 
 
 @dataclass(eq=False)
