@@ -18,6 +18,11 @@ def digest(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def digest_text(text: str) -> str:
+    """The same whatever the line ends. It starts with a letter, so that a spreadsheet does not take it for a number."""
+    return "t" + hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:DIGEST_LENGTH]
+
+
 def fingerprint(paths: Iterable[Path]) -> str:
     """One word from which `digests_in` tells later whether an image was among these."""
     return "".join(sorted({digest(path) for path in paths}))

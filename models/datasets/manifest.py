@@ -1,5 +1,6 @@
 """What a data set says of itself beside its labels: the names of its classes, and its own splits."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import yaml
 
 from imaging.errors import InputError
-from models.datasets.folder import Folder, Names, read_text
+from models.datasets.folder import Folder, naming, read_text
+from models.datasets.pairing import Names
 from models.datasets.sample import SPLITS, Split
 from models.datasets.words import split_named
 
@@ -19,20 +21,23 @@ _CLASS_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "class_names.txt", 
 def is_list(folder: Folder, file: Path) -> bool:
     """Whether a text file is about the whole set, and so is no image's labels."""
     about = file.stem.lower().startswith(("readme", "licen", "trainval")) or file.name.lower() in _CLASS_LISTS
-    return about or "ImageSets" in folder.between(file) or _listed_split(file) is not None
+    about = about or "ImageSets" in folder.between(file) or _listed_split(folder, file) is not None
+    return about and file.stem.casefold() not in folder.stems
 
 
 def class_names(folder: Folder, homes: Collection[Path]) -> dict[Path, dict[int, str]]:
     """The names for the label files of each folder, from the list that lies nearest to it."""
+    if not homes:
+        return {}
     lists = {}
     for file, content in _descriptions(folder).items():
-        with folder.naming(file):
+        with naming(file):
             names = content["names"]
             numbered = names.items() if isinstance(names, dict) else enumerate(names)
-            lists[file] = {int(index): str(name) for index, name in numbered}
+            lists[file] = {int(index): name.strip() for index, name in numbered}
     for file in folder.files:
-        if homes and (file.name.lower() in _CLASS_LISTS or file.suffix.lower() in (".names", ".labels")):
-            lists[file] = dict(enumerate(line.strip() for line in read_text(file).splitlines() if line.strip()))
+        if file.name.lower() in _CLASS_LISTS or file.suffix.lower() in (".names", ".labels"):
+            lists[file] = _listed_classes(file)
 
     def nearest(home: Path) -> dict[int, str]:
         above = [file for file in lists if home.is_relative_to(file.parent)] or list(lists)
@@ -45,7 +50,7 @@ def own_splits(folder: Folder, images: Sequence[Path]) -> dict[Path, Split]:
     """From data.yaml, else from lists such as val.txt, else from folders. An image in two is for training."""
     by_folder = {folders: split_named(folders) for folders in {folder.between(image) for image in images}}
     splits = {image: split for image in images if (split := by_folder[folder.between(image)])}
-    lists = [(split, file) for file in folder.ending(".txt") if (split := _listed_split(file))]
+    lists = [(split, file) for file in folder.ending(".txt") if (split := _listed_split(folder, file))]
     described: list[tuple[Split, Path]] = []
     for file, content in _descriptions(folder).items():
         for split in SPLITS:
@@ -54,19 +59,30 @@ def own_splits(folder: Folder, images: Sequence[Path]) -> dict[Path, Split]:
                 _locate(file.parent, str(entry)) for entry in ([entries] if isinstance(entries, str) else entries)
             )
             described += [(split, place) for place in places if place]
+    names = Names(images)
     for split, place in sorted(described or lists, key=lambda pair: -SPLITS.index(pair[0])):
         if place.is_dir():
             splits |= {image: split for image in images if image.parts[: len(place.parts)] == place.parts}
         else:
-            names = Names(images)
-            listed = (names.find(line, place.parent, split) for line in read_text(place).splitlines())
+            listed = names.find(read_text(place).splitlines(), place.parent, split)
             splits |= {image: split for image in listed if image}
     return splits
 
 
-def _listed_split(file: Path) -> Split | None:
-    """`val.txt` lists a split; `val_12.txt` labels an image."""
-    return split_named([file.stem]) if file.stem.isalpha() else None
+def _listed_classes(file: Path) -> dict[int, str]:
+    """A name a line, each perhaps after its number."""
+    lines = [line.strip() for line in read_text(file).splitlines()]
+    lines = [line for line in lines if line and not line.startswith(("#", "__ignore__"))]
+    numbered = [match for line in lines if (match := re.fullmatch(r"([0-9]+)[\s:,;=]+(.+)", line))]
+    if len(numbered) == len(lines) and sorted(int(match[1]) for match in numbered) == list(range(len(lines))):
+        return {int(match[1]): match[2] for match in numbered}
+    return dict(enumerate(lines))
+
+
+def _listed_split(folder: Folder, file: Path) -> Split | None:
+    """`val.txt` lists a split, unless there is an image `val.jpg`."""
+    listing = re.fullmatch(r"[a-zA-Z]+(20\d\d)?", file.stem) and file.stem.casefold() not in folder.stems
+    return split_named([file.stem]) if listing else None
 
 
 def _locate(home: Path, entry: str) -> Path | None:

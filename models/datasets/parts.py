@@ -12,8 +12,9 @@ from models.datasets.words import says_good, shape, telling, words
 
 MIN_PARTS = 3  # a field with fewer values is a camera or a side
 MIN_SHARED = 0.6  # of the images, the share that must have a fellow for a guess to hold
-_SHOTS = {"exp", "exposure", "ev", "cam", "camera", "view", "light", "angle", "deg", "crop", "tile", "frame", "class"}
+_SHOTS = {"exp", "exposure", "ev", "cam", "camera", "view", "light", "angle", "deg", "crop", "tile", "frame"}
 _SIDES = {"top", "bottom", "side", "left", "right", "front", "back", "dark", "bright"}
+_NOT_PARTS = _SHOTS | {"class", "type", "line", "v"}
 _MOMENT = re.compile(r"(?<!\d)20\d\d([-_.]?)[01]\d\1[0-3]\d(?:[-_ T]?[0-2]\d([-_.]?)[0-5]\d\2[0-5]\d)?(?!\d)")
 _AUGMENTED = re.compile(r"_(jpe?g|png|bmp|tiff?)\.rf\.\w+$", re.IGNORECASE)  # Roboflow's copies of one image
 
@@ -25,26 +26,38 @@ def name_parts(
     if rule == "image":
         return {}, "each image is its own part, as asked"
     if rule == "folder":
-        return {image: "/".join(telling(folder.between(image))) for image in images}, "one for each folder, as asked"
+        return {
+            image: "/".join(telling(folder.between(image))) or folder.root.resolve().name for image in images
+        }, "one for each folder, as asked"
     if rule:
         return _by_pattern(folder, images, rule), f'from the pattern "{rule}"'
     if listed := {image: rows[image].part for image in images if image in rows and rows[image].part}:
         tables = ", ".join(sorted({rows[image].table.name for image in listed}))
         rest = len(images) - len(listed)
         return listed, f"from {tables}" + (f", which lacks {rest} of the images: each is its own part" if rest else "")
-    homes = {image: telling(folder.between(image)) for image in images}
+    return _guess(folder, images)
+
+
+def _guess(folder: Folder, images: Sequence[Path]) -> tuple[dict[Path, str], str]:
+    places = {folders: telling(folders) for folders in {folder.between(image) for image in images}}
+    viewless = {folders: tuple(name for name in home if not _is_view(name)) for folders, home in places.items()}
+    homes = {image: viewless[folder.between(image)] for image in images}
     stems = {image: _AUGMENTED.sub("", image.stem).partition("@")[0] for image in images}
     by_stem = {image: "/".join((*homes[image], stems[image])) for image in images}
-    if any("@" in image.stem for image in images):
-        return by_stem, "from the names before @"
     if by_folder := _by_folder(homes):
         return by_folder, "one for each numbered folder"
+    if any("@" in image.stem for image in images):
+        return by_stem, "from the names before @"
     if by_field := _by_field(stems):
-        first = images[0]
-        return by_field, f'guessed from the names ({first.name} is part "{by_field.get(first, first.stem)}")'
-    if any(stems[image] != image.stem for image in images):
-        return by_stem, "one for the augmented copies of each image"
+        image, part = next(iter(by_field.items()))
+        return by_field, f'guessed from the names ({image.name} is part "{part}")'
+    if (viewless != places and len(set(by_stem.values())) < len(images)) or any(stems[i] != i.stem for i in images):
+        return by_stem, "views and augmented copies that share a name are one part"
     return {}, "no table, folder or name tells them, so each image is its own part"
+
+
+def _is_view(name: str) -> bool:
+    return bool(words(name)) and set(words(name)) <= _SHOTS | _SIDES
 
 
 def _by_pattern(folder: Folder, images: Sequence[Path], rule: str) -> dict[Path, str]:
@@ -77,7 +90,7 @@ def _by_folder(homes: Mapping[Path, tuple[str, ...]]) -> dict[Path, str]:
 
 
 def _is_number(name: str) -> bool:
-    return "0" in shape(_MOMENT.sub("", name)) and not _SHOTS.intersection(words(name))
+    return "0" in shape(_MOMENT.sub("", name)) and _NOT_PARTS.isdisjoint(words(name))
 
 
 def _by_field(stems: Mapping[Path, str]) -> dict[Path, str]:
@@ -86,10 +99,11 @@ def _by_field(stems: Mapping[Path, str]) -> dict[Path, str]:
     guesses = []
     for at in range(max(map(len, fields.values()), default=0)):
         parts = {image: part for image, row in fields.items() if (part := _field(row, at))}
-        counts = Counter(parts.values())
-        if len(counts) >= MIN_PARTS and sum(count for count in counts.values() if count > 1) >= MIN_SHARED * len(stems):
+        # Counted in each folder apart: `good/007` and `dent/007` have only a counter in common.
+        fellows = sum(n for n in Counter((image.parent, part) for image, part in parts.items()).values() if n > 1)
+        if (count := len(set(parts.values()))) >= MIN_PARTS and fellows >= MIN_SHARED * len(stems):
             last = all(len(fields[image]) == at + 1 for image in parts)  # `p3_17` is more likely a shot of p3
-            guesses.append((not last, len(counts), -at, parts))
+            guesses.append((not last, count, -at, parts))
     return max(guesses, key=lambda guess: guess[:3])[3] if guesses else {}
 
 

@@ -9,6 +9,9 @@ from models.defects import Extent
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+ProblemKind = Literal[
+    "bad_image", "bad_label", "repeated_mark", "no_image", "unlabelled", "unreviewed", "duplicate", "similar", "leak"
+]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Sample:
 class Problem:
     """A fault in a data set, and what was done about it."""
 
-    kind: Literal["bad_label", "bad_image", "no_image", "unlabelled", "duplicate", "near_duplicate", "leak"]
+    kind: ProblemKind
     path: Path
     message: str
 
@@ -48,6 +51,7 @@ class Dataset:
     samples: tuple[Sample, ...]
     notes: tuple[str, ...] = ()  # for the user: how it was read, grouped and split, and what was left out
     problems: tuple[Problem, ...] = ()
+    own_splits: bool = False  # whether its held-out images are the ones that its files name
 
     def split(self, split: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == split]

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imaging.errors import InputError
-from models.datasets.folder import Folder, Names, read_text
+from models.datasets.folder import Folder, read_text
+from models.datasets.pairing import Names
 from models.datasets.words import words
 
+SYNTHETIC = "synthetic"  # ends such an image's name too, so that a copy without the table is still known
 _HEADINGS = {
     "image": ("image", "file", "filename", "imagename", "imagefile", "imagepath", "filepath", "path"),
     "part": ("part", "partid", "group", "groupid", "serial", "serialnumber"),
@@ -17,6 +19,7 @@ _HEADINGS = {
     "reviewed": ("reviewed",),
     "draft": ("draft",),
 }
+_MEANT = ("parts", "groups")  # files that are surely such a table
 _TITLE_LINES = 10
 
 
@@ -27,29 +30,34 @@ class Row:
     split: str = ""
     origin: str = ""
     reviewed: str | None = None
-    draft: str = ""  # the digest of the label file as a model wrote it
+    draft: str = ""  # `digest_text` of the label file as a model wrote it
+
+    @property
+    def is_reviewed(self) -> bool:
+        return (self.reviewed or "").casefold() in ("yes", "y", "true", "1", "x")
 
 
 def read_tables(folder: Folder, images: Sequence[Path]) -> dict[Path, Row]:
     """Every CSV or TSV file that has a column of images and one of parts."""
     rows: dict[Path, Row] = {}
+    names = Names(images)
     for file in folder.ending(".csv", ".tsv"):
         try:
             cells = _cells(read_text(file).splitlines(keepends=True))
         except csv.Error as error:
             raise InputError(f"{file} cannot be read as a table: {error}.") from None
-        names = Names(images if cells else ())
-        for row in cells:
-            if image := names.find(row.pop("image", ""), file.parent):
-                earlier = rows.setdefault(image, Row(file, **row))
-                if earlier.part != row.get("part", ""):
-                    raise InputError(f'{file} puts {image.name} in a second part, after "{earlier.part}". Keep one.')
+        found = names.find([row.pop("image") for row in cells], file.parent)
+        if not any(found) and file.stem.lower() in _MEANT:
+            raise InputError(f'{file} names none of the images. It needs the headings "image" and "part" on top.')
+        for image, row in zip(found, cells, strict=True):
+            if image and (earlier := rows.setdefault(image, Row(file, **row))).part != row["part"]:
+                raise InputError(f'{file} puts {image.name} in part "{row["part"]}", after "{earlier.part}". Keep one.')
     return rows
 
 
 def as_text(cell: str) -> str:
     """A cell that a spreadsheet will not run as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "'")) else cell
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "'", '"')) else cell
 
 
 def _cells(lines: Sequence[str]) -> list[dict[str, str]]:

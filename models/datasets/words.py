@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from models.datasets.sample import Split
 
@@ -33,6 +34,7 @@ def shape(name: str) -> str:
     return re.sub(r"\d+", "0", name.casefold())
 
 
+@lru_cache(4096)
 def is_role(folder: str) -> bool:
     """Whether the name says only what kind of file the folder holds."""
     return re.sub(r"[\W_]", "", folder.casefold()) in _ROLES
@@ -52,9 +54,15 @@ def telling(folders: Iterable[str]) -> tuple[str, ...]:
     return tuple(folder for folder in folders if not is_role(folder) and not split_named([folder]))
 
 
+def is_no_defect(label: str) -> bool:
+    """A class such as `good` or `no_defect`, which some sets draw round a sound part."""
+    return bool(says_good(label)) and len(set(words(label)) - _NOT) == 1
+
+
 def says_good(name: str) -> bool | None:
     """True for `good`, `MT_Free` or `no_defect`, False for `NG` or `not_ok`, and None for any other name."""
     found = words(name)
+    found = [word for word in found if word not in _IMAGE_FOLDERS | {"parts", "samples"}]
     last, negated = "".join(found[-1:]), bool(_NOT.intersection(found[-2:-1]))
     if last in _GOOD or last in _BAD:
         return (last in _GOOD) != negated

@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Matches:
-    """One class's detections over all images, best first. `images` lets a bootstrap weigh them without matching again."""
+    """The detections of one class over all images, best first."""
 
     scores: Floats
     hits: NDArray[np.bool_]  # (overlap, detection)

@@ -1,6 +1,7 @@
 """What the readers share."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +9,15 @@ from pathlib import Path
 from imaging.errors import InputError
 from imaging.geometry import Point
 from models.datasets.folder import Folder
+from models.datasets.pairing import pair
 from models.datasets.sample import Mark, Problem, Split
 from models.defects import Extent
 
 DEFAULT_LABEL = "defect"
+
+
+class NotLabelsError(InputError):
+    """A file has an image's name but is something else, such as a camera's notes."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +34,19 @@ def numbered(index: int) -> str:
     return f"class{index}"
 
 
+def number_of(label: str) -> int | None:
+    match = re.fullmatch(r"class([0-9]+)", label)
+    return int(match[1]) if match else None
+
+
 def outlined(label: str, points: Sequence[Point]) -> Mark:
     """The mark round two opposite corners, or round a polygon."""
+    if not points or not all(math.isfinite(x + y) for x, y in points):
+        raise InputError(f'A "{label}" has no points, or a coordinate that is not a number.')
     xs, ys = zip(*points, strict=True)
-    if not all(map(math.isfinite, xs + ys)):
-        raise InputError(f'A "{label}" has a coordinate that is not a number.')
     box = Extent(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))
-    return Mark(label.strip(), box, tuple(points) if len(points) > 2 else ())
+    is_box = len(points) < 3 or (len(set(points)) == 4 and len(set(xs)) == len(set(ys)) == 2)
+    return Mark(" ".join(label.split()), box, () if is_box else tuple(points))
 
 
 def require_size(stated: tuple[float, float], size: tuple[int, int]) -> None:
@@ -45,7 +57,8 @@ def require_size(stated: tuple[float, float], size: tuple[int, int]) -> None:
 
 def paired(folder: Folder, stems: Mapping[Path, str], images: Sequence[Path]) -> dict[Path, Path]:
     """Each image's label file. Those that no image answers to are reported."""
-    pairs = folder.pair(stems, images)
+    pairs = pair(folder, stems, images)
     used = set(pairs.values())
-    folder.problems += [Problem("no_image", file, "No one image has its name.") for file in stems if file not in used]
+    message = "No image, or more than one, goes with it."
+    folder.problems += [Problem("no_image", file, message) for file in stems if file not in used]
     return pairs

@@ -1,6 +1,7 @@
 """COCO: one JSON file for a whole split, with boxes and polygons in pixels."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,41 +10,53 @@ from pathlib import Path
 from typing import Any
 
 from imaging.errors import InputError
-from models.datasets.folder import Folder, Names, read_text
+from models.datasets.folder import Folder, naming, read_text
 from models.datasets.formats.base import Source, outlined, require_size
-from models.datasets.sample import Mark, Problem
+from models.datasets.pairing import Names, stem_of
+from models.datasets.sample import SPLITS, Mark, Problem
 from models.datasets.words import split_named
 
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
     """A JSON file that is named after an image is LabelMe's."""
-    stems = {image.stem.casefold() for image in images}
     sources: dict[Path, Source] = {}
     names = Names(images)
-    for file in (file for file in folder.ending(".json") if file.stem.casefold() not in stems):
-        with folder.naming(file):
+    for file in (file for file in folder.ending(".json") if stem_of(file).casefold() not in folder.stems):
+        with naming(file):
             content = json.loads(read_text(file))
             if isinstance(content, dict) and "shapes" in content:
-                folder.problems.append(Problem("no_image", file, "No image has its name."))
+                folder.problems.append(Problem("no_image", file, "No image goes with it."))
             elif isinstance(content, dict) and {"images", "annotations", "categories"} <= content.keys():
                 for image, source in _sources(folder, file, content, names).items():
-                    if image not in sources or source.split == "train":  # listed twice, it has been trained on
-                        sources[image] = source
+                    earlier = sources.get(image)
+                    sources[image] = min(earlier, source, key=_precedence) if earlier else source
     return sources
+
+
+def _precedence(source: Source) -> int:
+    """An image that is listed twice is in the split that a model sees first."""
+    return (*SPLITS, None).index(source.split)
 
 
 def _sources(folder: Folder, file: Path, content: Mapping[str, Any], names: Names) -> dict[Path, Source]:
     labels = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    entries = {str(entry["id"]): entry for entry in content["images"]}
+    if len(entries) < len(content["images"]):
+        raise InputError(f"{file} gives two images the same id, so their labels cannot be told apart.")
     annotations = defaultdict(list)
     for annotation in content["annotations"]:
         annotations[str(annotation["image_id"])].append(annotation)
-    split = split_named([file.stem, *folder.between(file)])
+    for stray in sorted(annotations.keys() - entries.keys()):
+        folder.problems.append(Problem("no_image", file, f"It labels an image {stray}, which it does not list."))
+    split = split_named([*reversed(folder.between(file)), *re.split(r"[-_. ]", file.stem)])
+    found = names.find([entry["file_name"] for entry in entries.values()], file.parent, split)
     sources = {}
-    for entry in content["images"]:
-        if image := names.find(entry["file_name"], file.parent, split):
-            sources[image] = Source(file, partial(_read, entry, annotations[str(entry["id"])], labels), split)
+    for (number, entry), image in zip(entries.items(), found, strict=True):
+        if image:
+            sources[image] = Source(file, partial(_read, entry, annotations[number], labels), split)
         else:
-            folder.problems.append(Problem("no_image", file, f'No one image is called "{entry["file_name"]}".'))
+            message = f'No image, or more than one, is called "{entry["file_name"]}".'
+            folder.problems.append(Problem("no_image", file, message))
     return sources
 
 
@@ -63,5 +76,7 @@ def _mark(annotation: Mapping[str, Any], labels: Mapping[str, str]) -> Mark:
     outline = tuple(points) if len(polygons) == 1 and len(points) > 2 else ()
     if annotation.get("bbox") or not points:
         x, y, width, height = map(float, annotation["bbox"])
+        if width < 0 or height < 0:
+            raise InputError(f'A "{label}" has a negative size.')
         points = [(x, y), (x + width, y + height)]
     return replace(outlined(label, points), outline=outline)

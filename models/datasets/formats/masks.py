@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from os.path import commonprefix
 from pathlib import Path
 
 import cv2
@@ -16,37 +15,44 @@ from imaging.files import read_image
 from models.datasets.folder import Folder
 from models.datasets.formats.base import DEFAULT_LABEL, Source, numbered, paired, require_size
 from models.datasets.manifest import class_names
+from models.datasets.pairing import stem_of
 from models.datasets.sample import Mark
 from models.datasets.words import LABEL_FOLDERS, MASK_FOLDERS, says_good, shape, telling, words
 from models.defects import Extent
 
 GAP_PX = 4  # pieces this close are one defect: a thin line breaks up at the threshold
 SPECK_PX = 3  # beside a real defect, a piece this small is a slip of the brush
-MAX_INDEX = 32  # a mask no brighter than this holds the numbers of classes
+MAX_CLASSES = 20  # a mask no brighter than this holds the numbers of classes
+MAX_GREY_SHARE = 0.3
+_PHOTOS = (".jpg", ".jpeg")
 _ENDING = re.compile(r"[-_. ](mask|label|gt|seg)$", re.IGNORECASE)
 _FOLDERS = MASK_FOLDERS | LABEL_FOLDERS
 
 
 def mask_stems(folder: Folder) -> dict[Path, str]:
     """The pictures that are masks, each with the stem of its image."""
-    pictures = folder.pictures()
-    stems = {picture.stem.casefold() for picture in pictures}
-    photos = {(picture.parent, picture.stem) for picture in pictures if picture.suffix.lower() in (".jpg", ".jpeg")}
-    apart = {
-        folders: any("".join(words(name)) in _FOLDERS or _ENDING.search(name.removesuffix("s")) for name in folders)
-        for folders in {folder.between(picture) for picture in pictures}
-    }
-    if all(apart.values()):  # then that is where the images are
-        apart = dict.fromkeys(apart, False)
+    photos = {picture.with_suffix("") for picture in folder.pictures if picture.suffix.lower() in _PHOTOS}
+    homes = {folder.between(picture) for picture in folder.pictures}
+    apart = {home for home in homes if any(map(_holds_masks, home))}
+    elsewhere = {picture.stem.casefold() for picture in folder.pictures if folder.between(picture) not in apart}
+    # A folder called `annotations` may hold the images themselves, beside their label files.
+    apart = {folder.between(picture) for picture in folder.pictures if _bare(picture).casefold() in elsewhere} & apart
     masks = {}
-    for picture in pictures:
-        bare = _ENDING.sub("", picture.stem)
-        twin = picture.suffix.lower() not in (".jpg", ".jpeg") and (picture.parent, picture.stem) in photos
-        if bare != picture.stem and bare.casefold() in stems:
-            masks[picture] = bare
-        elif twin or apart[folder.between(picture)]:
+    for picture in folder.pictures:
+        twin = picture.suffix.lower() not in _PHOTOS and picture.with_suffix("") in photos
+        if _bare(picture) != picture.stem and _bare(picture).casefold() in folder.stems:
+            masks[picture] = _bare(picture)
+        elif twin or folder.between(picture) in apart:
             masks[picture] = picture.stem
     return masks
+
+
+def _holds_masks(name: str) -> bool:
+    return not _FOLDERS.isdisjoint(["".join(words(name)), *words(name)])
+
+
+def _bare(picture: Path) -> str:
+    return _ENDING.sub("", stem_of(picture))
 
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
@@ -66,8 +72,14 @@ def _classes(masked: Collection[str], everyone: Collection[str]) -> dict[str, st
         return {}
     if all(re.search(r"\d", name) for name in masked) and not any(says_good(name) for name in everyone):
         return {}
-    prefix = re.sub(r"[^-_ ]*$", "", commonprefix(list(everyone)))
-    return {name: name.removeprefix(prefix) for name in masked if not says_good(name)}
+    starts = {re.sub(r"(?<=[-_ ]).*", "", name) for name in everyone}  # `MT_` of `MT_Crack` and `MT_Free`
+    prefix = starts.pop() if len(starts) == 1 else ""
+    verdicts = {name: says_good(name) for name in masked}
+    return {
+        name: name.removeprefix(prefix) if good is None else DEFAULT_LABEL
+        for name, good in verdicts.items()
+        if not good
+    }
 
 
 def _read(file: Path, label: str | None, names: Mapping[int, str], size: tuple[int, int]) -> list[Mark]:
@@ -78,14 +90,16 @@ def _read(file: Path, label: str | None, names: Mapping[int, str], size: tuple[i
         if label:
             raise InputError(f'The mask is empty, but its folder says "{label}".')
         return []
-    if label or top > MAX_INDEX:
-        return _pieces(mask > (top // 2 if top > MAX_INDEX else 0), label or DEFAULT_LABEL)
+    lit = mask[mask > 0]
+    levels = np.flatnonzero(np.bincount(lit)).tolist()
+    if len(levels) > MAX_CLASSES:  # soft edges, or JPEG's
+        if np.count_nonzero((lit > top // 8) & (lit < top - top // 8)) > MAX_GREY_SHARE * mask.size:
+            raise InputError("It has a mask's name, but looks like a photograph.")
+        return _pieces(mask > top // 2, label or DEFAULT_LABEL)
+    if label or top > MAX_CLASSES:
+        return _pieces(mask > 0, label or DEFAULT_LABEL)
     first = 0 if says_good(names.get(0, "")) else 1  # a list of names may leave the background out
-    return [
-        mark
-        for level in map(int, np.unique(mask[mask > 0]))
-        for mark in _pieces(mask == level, names.get(level - first, DEFAULT_LABEL if level == 1 else numbered(level)))
-    ]
+    return [mark for level in levels for mark in _pieces(mask == level, names.get(level - first, numbered(level - 1)))]
 
 
 def _levels(file: Path) -> NDArray[np.integer]:
@@ -96,7 +110,7 @@ def _levels(file: Path) -> NDArray[np.integer]:
         if picture.mode == "P" and not any((picture.getpalette() or [])[:3]):
             indices = np.asarray(picture)
             indices = np.where(indices == 255, 0, indices)  # Pascal VOC's rim round each object
-            if 0 < indices.max() <= MAX_INDEX:
+            if 0 < indices.max() <= MAX_CLASSES:
                 return indices
     return np.asarray(mask.max(axis=2))
 

@@ -7,12 +7,13 @@ from xml.etree import ElementTree
 
 from imaging.errors import InputError
 from models.datasets.folder import Folder
-from models.datasets.formats.base import Source, outlined, paired, require_size
+from models.datasets.formats.base import NotLabelsError, Source, outlined, paired, require_size
+from models.datasets.pairing import stem_of
 from models.datasets.sample import Mark
 
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
-    pairs = paired(folder, {file: file.stem for file in folder.ending(".xml")}, images)
+    pairs = paired(folder, {file: stem_of(file) for file in folder.ending(".xml")}, images)
     return {image: Source(file, partial(_read, file)) for image, file in pairs.items()}
 
 
@@ -21,8 +22,10 @@ def _read(file: Path, size: tuple[int, int]) -> list[Mark]:
         root = ElementTree.parse(file).getroot()
     except (ElementTree.ParseError, OSError, LookupError) as error:
         raise InputError(f"It is not XML that can be read: {error}.") from None
-    if root.tag.lower() != "annotation":
-        raise InputError(f"It holds <{root.tag}>, where Pascal VOC has <annotation>.")
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag != "annotation":
+        raise NotLabelsError(f"It holds <{root.tag}>, where Pascal VOC has <annotation>.")
     require_size((_number(root, "size/width", "0"), _number(root, "size/height", "0")), size)
     marks = []
     for item in root.findall("object"):

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from imaging.errors import InputError
 from models.datasets.folder import Folder, read_text
-from models.datasets.formats.base import Source, numbered, outlined, paired
+from models.datasets.formats.base import NotLabelsError, Source, numbered, outlined, paired
 from models.datasets.manifest import class_names, is_list
+from models.datasets.pairing import stem_of
 from models.datasets.sample import Mark
 
 MAX_FRACTION = 1.5  # rounding and careless boxes pass the edge a little; pixels pass it by far
 
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
-    stems = {file: file.stem for file in folder.ending(".txt") if not is_list(folder, file)}
+    stems = {file: stem_of(file) for file in folder.ending(".txt") if not is_list(folder, file)}
     pairs = paired(folder, stems, images)
     names = class_names(folder, {file.parent for file in pairs.values()})
     return {image: Source(file, partial(_read, file, names[file.parent])) for image, file in pairs.items()}
@@ -28,7 +29,7 @@ def _read(file: Path, names: Mapping[int, str], size: tuple[int, int]) -> list[M
             try:
                 marks.append(_mark(line, names, size))
             except InputError as error:
-                raise InputError(f"Line {number}: {error}") from None
+                raise (InputError if marks else type(error))(f"Line {number}: {error}") from None
     return marks
 
 
@@ -39,7 +40,7 @@ def _mark(line: str, names: Mapping[int, str], size: tuple[int, int]) -> Mark:
     try:
         index, *values = map(float, fields)
     except ValueError:
-        raise InputError(f'"{line.strip()[:40]}" is not a row of numbers.') from None
+        raise NotLabelsError(f'"{line.strip()[:40]}" is not a row of numbers.') from None
     if not index.is_integer() or index < 0 or (names and index not in names):
         raise InputError(f"{fields[0]} is not the number of a class" + (f" (0 to {max(names)})." if names else "."))
     if len(values) < 4 or (len(values) % 2 and len(values) != 5):
