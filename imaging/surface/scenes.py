@@ -55,7 +55,8 @@ def random_scene(rng: np.random.Generator, shape: Shape, flaws: int, light: Ligh
     picture = gain * uneven * (on_part * flawed + (1 - on_part) * ground)
     averaged = rng.uniform(1, 9)  # a frame that is shrunk for the model has less noise
     image = cv2.addWeighted(expose(picture, rng), averaged**-0.5, picture, 1 - averaged**-0.5, 0, dtype=cv2.CV_8U)
-    contrast = 1.5 * float(np.median(np.abs(sound - cv2.blur(sound, (15, 15)))[::2, ::2])) + 1.5 / gain
+    # Taken from the tail, as a texture's glints are what a flaw is mistaken for.
+    contrast = float(np.quantile(np.abs(sound - cv2.blur(sound, (15, 15)))[::2, ::2], 0.98)) / 2.3 + 1.5 / gain
     mask = cv2.resize(mask, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return Scene(image, drawn, mask, (mask > 0) & (np.abs(flawed - sound) * on_part > SHOWS * contrast))
 

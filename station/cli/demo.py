@@ -1,8 +1,8 @@
 """`station demo`."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -13,49 +13,72 @@ from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 app = typer.Typer()
 
-DEMO_PAUSE_S = 0.5
-DEMO_COLUMNS = (*POSE_COLUMNS, Column("error_mm", decimals=4), Column("injected", 11), Column("reason"))
+MODULE_COLUMNS = (*POSE_COLUMNS, Column("error_mm", decimals=4), Column("injected", 11), Column("reason"))
+PLATE_COLUMNS = (
+    Column("request_id", decimals=0),
+    Column("verdict", 11),
+    Column("reason", 16),
+    Column("cycle_ms", decimals=0),
+    Column("error_mm", decimals=4),
+    Column("injected", 11),
+    Column("outcome", 12),
+    Column("caught_in"),
+)
 
 
 @app.command()
 def demo(
-    recipe: Annotated[int, typer.Option(help="The recipe to start on. 1 is display-module feeding.")] = 1,
+    recipe: Annotated[int, typer.Option(help="To start on: 1 feeds display modules, 2 inspects steel plates.")] = 1,
     cycles: Annotated[int | None, typer.Option(min=1, help="Run this many parts at full speed, and stop.")] = None,
     external_plc: Annotated[bool, typer.Option("--external-plc", help="Wait for your own Modbus client.")] = False,
-    data: Annotated[Path, typer.Option(help="Where records, recipe and calibration are kept.")] = Path("station-data"),
+    data: Annotated[Path, typer.Option(help="Where records, recipes and calibration are kept.")] = Path("station-data"),
     modbus_port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback; 0 takes any free port.")] = 5020,
-    http_port: Annotated[int, typer.Option(min=0, max=65535, help="Unused: there is no web interface yet.")] = 8080,
+    http_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The web interface, on loopback; 0 takes any free port.")
+    ] = 8080,
     seed: Annotated[int | None, typer.Option(min=0, help="Feed the same parts on every run.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Run the station in a simulated cell, and show each pose's error against the truth."""
+    """Run the station in a simulated cell, and show each result beside the truth."""
     with until_stopped():
         from drivers.sim.cell import feeding_cell
         from drivers.sim.devices import CellSimulator
-        from station.control.codes import Command
-        from station.demo.lcm import commission, sim_wiring
-        from station.demo.show import Referee, triggered
+        from station.demo import plate
+        from station.demo.lcm import sim_wiring
+        from station.demo.line import STAGE, set_up
+        from station.demo.show import Referee
+        from station.demo.triggers import triggered
         from station.service import Station
 
-        cell, wiring = feeding_cell(seed=seed), sim_wiring(data, plc={"port": modbus_port})
+        cell = feeding_cell(seed=seed)
+        wiring = sim_wiring(data, stage=STAGE, plc={"port": modbus_port}, hmi={"port": http_port})
         with Station(wiring, CellSimulator(cell)) as station:
             referee = Referee(station, cell)
             if not wiring.recipes_path.exists():
-                tell(f"First start: compiling, calibrating and teaching the example recipe into {data}.")
-            commission(wiring, cell, station.rig.devices.cameras["top"].serial)
-            cell.warm_up()
+                tell(f"First start: compiling, calibrating and teaching the example recipes into {data}.")
+            set_up(station, cell, seed)
             start(station, recipe)
-            triggers = itertools.repeat(None) if external_plc else triggered(station, 0 if cycles else DEMO_PAUSE_S)
-            parts = (row for row in answer_rows(referee.take, triggers) if row["command"] == Command.RUN)
-            print_rows(_tallied(itertools.islice(parts, cycles)), DEMO_COLUMNS, form)
+            with nullcontext() if external_plc else triggered(station, cycles, referee.post):
+                rows = itertools.islice(answer_rows(referee.take, itertools.repeat(None)), cycles)
+                _show(rows, PLATE_COLUMNS if recipe == plate.RECIPE_ID else MODULE_COLUMNS, form)
 
 
-def _tallied(rows: Iterable[Row]) -> Iterator[Row]:
-    sources: Counter[str] = Counter()
-    worst_mm = 0.0
-    for row in rows:
-        sources[row["pose_source"] or "without a pose"] += 1
-        worst_mm = max(worst_mm, row["error_mm"] or 0.0)
-        yield row
-    counts = ", ".join(f"{count} {source}" for source, count in sources.most_common())
-    tell(f"{sources.total()} parts: {counts}. The worst error was {worst_mm:.4f} mm.")
+def _show(rows: Iterable[Row], columns: tuple[Column, ...], form: Format) -> None:
+    """The summary follows, even after Ctrl-C."""
+    from station.demo.tally import Tally
+
+    tally = Tally()
+
+    def tallied() -> Iterator[Row]:
+        for row in rows:
+            tally.add(row)
+            views = row.get("caught_in")
+            yield (
+                {**row, "caught_in": ", ".join(views) or "none"} if views is not None and form is Format.TABLE else row
+            )
+
+    try:
+        print_rows(tallied(), columns, form)
+    finally:
+        for line in tally.lines():
+            tell(line)

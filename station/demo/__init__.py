@@ -1,1 +1,1 @@
-"""The station in a simulated cell: its example recipe, its commissioning, and a PLC to trigger it."""
+"""The station in a simulated cell: its example recipes, the line that feeds it, a PLC, and a referee."""

@@ -17,7 +17,7 @@ from station.control.calibrator import Calibrator, CalibratorSettings
 from station.pipeline.frames import Frame
 from station.wiring import Wiring
 
-RECIPE_ID = 1
+RECIPE_ID, NAME = 1, "lcm"
 TOLERANCE_MM = 0.08
 DEMO_RECORDS = {"max_image_gb": 2.0, "max_records": 100_000, "min_free_gb": 2.0}  # a demo may be left running
 
@@ -53,7 +53,7 @@ def write_recipe(folder: Path, cell: SimCell, height_mm: float = 0.0, **keys: An
         {"name": "fingers", "box": box(artwork.TIP), "angle_range": (-5, 5), "search_margin": margin_px},
     ]
     pick = view.project(part.pick[:2], height_mm).round(3).tolist()
-    table = {"format": 1, "id": RECIPE_ID, "name": "lcm", "reference": "reference.png"}
+    table = {"format": 1, "id": RECIPE_ID, "name": NAME, "reference": "reference.png"}
     locate = {"pick": pick, "tolerance_px": round(TOLERANCE_MM / view.mm_per_px, 2), "levels": levels}
     reference = replace(cell, part=part, light_levels={}).photograph()
     save_recipe(folder, Recipe.parse({**table, "locate": locate, **keys}, "the example recipe"), reference)
@@ -73,7 +73,7 @@ def calibrate(cell: SimCell, camera_serial: str) -> Calibration:
 
 def commission(wiring: Wiring, cell: SimCell, camera_serial: str) -> None:
     """Write whatever is missing of the recipe and the calibration."""
-    if not (wiring.recipes_path / "lcm" / "recipe.toml").exists():
-        write_recipe(wiring.recipes_path / "lcm", cell)
+    if not (wiring.recipes_path / NAME / "recipe.toml").exists():
+        write_recipe(wiring.recipes_path / NAME, cell)
     if wiring.calibration_path and not wiring.calibration_path.exists():
         calibrate(cell, camera_serial).save(wiring.calibration_path)

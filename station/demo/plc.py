@@ -20,6 +20,10 @@ POLL_S = 0.002
 Registers = dict[int, int]
 
 
+class RefusedError(StationError):
+    """The station was busy."""
+
+
 def pose_at(registers: Registers, first: int = Reg.POSE_INT) -> RobotPose:
     return read_pose([registers[first + index] for index in range(6)], "high_first")
 
@@ -52,7 +56,8 @@ class SimPlc:
         patience = Deadline.after(2 * COMMAND_DEADLINE_S)
         while (registers := self.read())[Reg.RESULT_ID] != request_id:
             if registers[Reg.ACCEPTED] != request_id or patience.expired:
-                raise StationError(f"The station did not answer request {request_id}. Is another PLC using it?")
+                kind = RefusedError if registers[Reg.REFUSED] == request_id else StationError
+                raise kind(f"The station did not answer request {request_id}. Is another PLC using it?")
             time.sleep(POLL_S)
         _ask(lambda: self._client.write_register(Reg.ACKNOWLEDGE, request_id))
         return registers

@@ -1,33 +1,42 @@
 """The demo's cycles, each beside the truth that the station never saw."""
 
-import itertools
 import math
-import time
-from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from drivers.sim.cell import SimCell
 from drivers.sim.optics import Placement
 from drivers.sim.part import Part
+from drivers.sim.plate import Plate
 from imaging.geometry import wrap_deg
+from station.control.codes import Command
 from station.control.messages import Alarm, Answer
 from station.demo.lcm import reference_part
-from station.demo.plc import SimPlc
+from station.pipeline.findings import Glimpse
+from station.pipeline.result import Verdict
 from station.service import News, Station
 
-DISK_PATIENCE_S = 5.0
+Row = dict[str, Any]
 
 
 class Referee:
-    """Notes which part lay under the camera at each answer."""
+    """Notes which part lay under the camera at each cycle's answer."""
 
     def __init__(self, station: Station, cell: SimCell) -> None:
-        self._cell = cell
-        self._seen: News[tuple[Answer | Alarm, Part | None, Placement | None]] = News()
-        station.machine.listeners.append(lambda news: self._seen.post((news, cell.part, cell.truth)))
+        self._station, self._cell = station, cell
+        self._seen: News[tuple[Answer | Alarm | Exception, Part | Plate | None, Placement | None]] = News()
+        station.machine.listeners.append(self.post)
 
-    def take(self) -> dict[str, Any] | Alarm:
+    def post(self, news: Answer | Alarm | Exception) -> None:
+        """An exception is raised in whoever takes it."""
+        if not isinstance(news, Answer) or news.request.command == Command.RUN:
+            self._seen.post((news, self._cell.part, self._cell.truth))
+
+    def take(self) -> Row | Alarm:
         news, part, truth = self._seen.take()
+        if isinstance(news, Exception):
+            raise news
         if isinstance(news, Alarm):
             return news
         row = {**news.to_json(), "injected": _trouble(part), "error_mm": None, "error_deg": None}
@@ -36,21 +45,37 @@ class Referee:
             x_mm, y_mm, rz_deg = truth or (1e6, 1e6, 0.0)
             row["error_mm"] = math.hypot(target.x_mm - x_mm, target.y_mm - y_mm)
             row["error_deg"] = abs(wrap_deg(target.rz_deg - rz_deg + reference_part(self._cell).pick.rz_deg))
+        if isinstance(part, Plate):
+            row |= {"outcome": _outcome(part, news.result.verdict), "caught_in": self._caught_in(part, news)}
         return row
 
+    def _caught_in(self, plate: Plate, answer: Answer) -> list[str] | None:
+        """The views that each found a defect where a true flaw lies. None if the plate has no flaw."""
+        if not plate.flaws:
+            return None
+        recipe, optics = self._station.commands.library.load(answer.recipe.id).job.recipe, self._cell.optics
 
-def _trouble(part: Part | None) -> str | None:
+        def on_a_flaw(glimpse: Glimpse) -> bool:
+            place = plate.place.turned_about(optics.aim[:2], recipe.view(glimpse.view).stage_deg or 0.0)
+            middle = np.add(glimpse.box[:2], np.divide(glimpse.box[2:], 2))
+            spot_mm = place.to_local(optics.unproject(middle)).tolist()
+            return any(math.dist(spot_mm, flaw.centre) < flaw.reach + 1 for flaw in plate.flaws)
+
+        glimpses = [glimpse for defect in answer.result.defects if defect.rejects for glimpse in defect.seen]
+        views = {glimpse.view for glimpse in glimpses if on_a_flaw(glimpse)}
+        return [view.name for view in answer.result.views if view.name in views]
+
+
+def _trouble(part: Part | Plate | None) -> str | None:
     if part is None:
         return "no_part"
+    if isinstance(part, Plate):
+        return "+".join(part.faults) or None
     return "torn" if part.torn else part.bad_light
 
 
-def triggered(station: Station, pause_s: float) -> Iterator[None]:
-    """Each step runs one cycle from a simulated PLC."""
-    with SimPlc(station.server.port) as plc:
-        for number in itertools.count(1):
-            plc.request(serial=f"SN{number:06}")
-            yield
-            time.sleep(pause_s)
-            # With no pause, parts come faster than any disk takes their frames.
-            station.recorder.archivist.await_written(DISK_PATIENCE_S)
+def _outcome(plate: Plate, verdict: Verdict) -> str:
+    """Whatever is not a pass takes a part off the line."""
+    if verdict is Verdict.PASS:
+        return "escape" if plate.faults else "passed"
+    return "rejected" if plate.faults else "false_reject"
