@@ -1,11 +1,12 @@
 """Folders of labelled images as one data set, grouped into parts and split by part."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from imaging.errors import InputError
 from models.datasets.good import Unlabelled
-from models.datasets.merge import join_duplicates, merge
+from models.datasets.merge import join_duplicates, join_similar, merge
 from models.datasets.reading import read_folder
 from models.datasets.sample import Dataset
 from models.datasets.splits import settle_splits
@@ -23,10 +24,16 @@ def gather(paths: Sequence[Path], part: str | None = None, unlabelled: Unlabelle
     readings = [read_folder(root, part, unlabelled) for root in roots_of(paths)]
     labels, samples = merge(readings)
     samples, duplicates = join_duplicates(samples)
+    samples, others = join_similar(samples)
     names = [reading.root.resolve().name for reading in readings]
     notes = [f"{name}: {note}" for name, reading in zip(names, readings, strict=True) for note in reading.notes]
+    kinds = Counter(problem.kind for problem in (*duplicates, *others))
+    if damaged := kinds.pop("bad_image", 0):
+        notes.append(f"Damaged images left out: {damaged}. `station dataset check` names them.")
+    if kinds:
+        notes.append(f"Pairs of images that are the same, or nearly, and so count as one part: {kinds.total()}.")
     problems = [problem for reading in readings for problem in reading.problems]
-    return Dataset(" + ".join(names), labels, tuple(samples), tuple(notes), (*problems, *duplicates))
+    return Dataset(" + ".join(names), labels, tuple(samples), tuple(notes), (*problems, *duplicates, *others))
 
 
 def roots_of(paths: Sequence[Path]) -> list[Path]:
@@ -38,5 +45,5 @@ def roots_of(paths: Sequence[Path]) -> list[Path]:
 def require_samples(dataset: Dataset) -> Dataset:
     if not dataset.samples:
         first = "".join(f" {problem.path}: {problem.message}" for problem in dataset.problems[:1])
-        raise InputError(f"{dataset.name} has no labelled image.{first} `station dataset check` tells more.")
+        raise InputError(f"{dataset.name} has no labelled image.{first}")
     return dataset

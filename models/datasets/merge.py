@@ -1,5 +1,6 @@
 """Making one of several: folders, classes and parts."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from models.datasets.digests import identical
 from models.datasets.formats.base import DEFAULT_LABEL, number_of, numbered
 from models.datasets.reading import Reading
 from models.datasets.sample import SPLITS, Problem, Sample
+from models.datasets.similar import examine
 
 
 def merge(readings: Sequence[Reading]) -> tuple[tuple[str, ...], list[Sample]]:
@@ -57,6 +59,23 @@ def join_duplicates(samples: Sequence[Sample]) -> tuple[list[Sample], list[Probl
             action = "It is left out" if twin.path in repeats else "They count as one part"
             problems.append(Problem("duplicate", twin.path, f"{message}. {action}."))
     return [sample for sample in join_parts(samples, groups) if sample.path not in repeats], problems
+
+
+def join_similar(samples: Sequence[Sample]) -> tuple[list[Sample], list[Problem]]:
+    """Images of the same surface show one part. Damaged images are found on the way, and left out."""
+    damaged, pairs = examine(samples)
+    problems = [Problem("bad_image", sample.path, "It is damaged. It is left out.") for sample in damaged]
+    gone = {sample.path for sample in damaged}
+    samples = [sample for sample in samples if sample.path not in gone]
+    joined = join_parts(samples, [(one.path, other.path) for one, other in pairs])
+    members = Counter(part for _, part in {(old.part, new.part) for old, new in zip(samples, joined, strict=True)})
+    if max(members.values(), default=0) > max(members.total() / 2, 2):  # so that is just how the product looks
+        return samples, problems
+    for one, other in pairs:
+        where = "" if one.split == other.split else f" It is in {other.split}, and that one in {one.split}."
+        message = f"Nearly the same picture as {one.path}.{where} They count as one part."
+        problems.append(Problem("similar", other.path, message))
+    return joined, problems
 
 
 def join_parts(samples: Sequence[Sample], groups: Iterable[Sequence[Path]]) -> list[Sample]:

@@ -1,7 +1,7 @@
 """`station dataset`: check, split and export labelled images."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -49,20 +49,14 @@ def check(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Count what training would get, and list bad labels, duplicates and leaks between splits."""
-    from models.datasets.load import gather, roots_of
-    from models.datasets.sample import Problem
-    from models.datasets.similar import examine
+    from models.datasets.load import gather, require_samples, roots_of
     from models.datasets.splits import settle_splits
 
-    found, alike = examine(settle_splits(gather(folders, part, unlabelled), roots_of(folders), seed))
-    problems = [*found.problems]
-    for one, other in alike:
-        where = "" if one.split == other.split else f" It is in {other.split}, and that one in {one.split}."
-        advice = "`station dataset split` keeps them together."
-        problems.append(Problem("similar", other.path, f"Nearly the same picture as {one.path}.{where} {advice}"))
+    found = settle_splits(gather(folders, part, unlabelled), roots_of(folders), seed)
     _describe(found, form)
-    _list(problems, form)
-    if problems and (strict or not found.samples):
+    _list(found.problems, form)
+    require_samples(found)
+    if strict and found.problems:
         raise typer.Exit(1)
 
 
@@ -79,8 +73,6 @@ def split(
 ) -> None:
     """Copy the images into train, val and test, by part, as one YOLO data set."""
     from models.datasets.load import gather, require_samples, roots_of
-    from models.datasets.merge import join_parts
-    from models.datasets.similar import examine
     from models.datasets.splits import split_anew
     from models.datasets.writer import write_dataset
     from recipes.archive import new_folder
@@ -90,14 +82,9 @@ def split(
             f"{out} is inside {holder}, which would then hold every image twice. Name a folder outside it."
         )
     with new_folder(out) as draft:
-        whole = gather(folders, part, unlabelled)
-        found, alike = examine(whole)
-        samples = join_parts(require_samples(found).samples, [(one.path, other.path) for one, other in alike])
-        found = split_anew(replace(found, samples=tuple(samples)), val, test, seed)
+        found = split_anew(require_samples(gather(folders, part, unlabelled)), val, test, seed)
         write_dataset(found, draft)
     _describe(found, form)
-    if damaged := len(whole.samples) - len(samples):
-        tell(f"{damaged} damaged images are left out. `station dataset check` names them.")
     tell(f"Wrote {len(found.samples)} images to {out}.")
 
 
@@ -150,7 +137,7 @@ def _describe(found: "Dataset", form: Format) -> None:
     tell_notes(gaps(found))
 
 
-def _list(problems: "list[Problem]", form: Format) -> None:
+def _list(problems: "Sequence[Problem]", form: Format) -> None:
     shown: Counter[str] = Counter()
     rows = []
     for problem in sorted(problems, key=lambda problem: problem.kind):
