@@ -1,6 +1,6 @@
 """The demo as a PLC sees it: time to ready, cycle time, Modbus reply time, memory and error.
 
-Run with `python -m benchmarks.cycle [CYCLES]`, on Linux.
+Run with `python -m benchmarks.cycle [CYCLES [RECIPE]]`, on Linux.
 """
 
 import json
@@ -32,8 +32,9 @@ class TimedPlc(SimPlc):
         return registers
 
 
-def measure(data: Path, cycles: int) -> None:
+def measure(data: Path, cycles: int, recipe: str) -> None:
     words = ["demo", "--external-plc", "--modbus-port", "0", "--seed", "1", "--format", "jsonl", "--data", str(data)]
+    words += ["--recipe", recipe, "--http-port", "0"]
     start = time.perf_counter()
     with (
         (data / "rows.jsonl").open("w+") as output,
@@ -61,15 +62,21 @@ def measure(data: Path, cycles: int) -> None:
         print(f"  {name:20} first {ms[0]:.1f} ms, median {np.median(ms):.1f} ms, p99 {np.percentile(ms, 99):.1f} ms")
     print(f"  peak memory          {int(peak_kb) / 1024:.0f} MB")
     print(f"  worst error          {max(row['error_mm'] or 0 for row in rows):.4f} mm")
+    readings = [(gauge, row["true_mm"]) for row in rows for gauge in row["gauges"] if gauge["unit"] == "mm"]
+    if misses_mm := [abs(gauge["value"] - true_mm[gauge["name"]]) for gauge, true_mm in readings]:
+        print(f"  worst gauge error    {max(misses_mm):.4f} mm")
     for (injected, outcome), count in sorted(
-        Counter((row["injected"] or "good", row["pose_source"] or row["reason"]) for row in rows).items()
+        Counter(
+            (row["injected"] or "good", row.get("outcome") or row["pose_source"] or row["reason"]) for row in rows
+        ).items()
     ):
         print(f"  {injected:12} {outcome:12} {count:4}")
 
 
 if __name__ == "__main__":
+    recipe = sys.argv[2] if sys.argv[2:] else "1"
     with tempfile.TemporaryDirectory() as folder:
         print("First start, with an empty data folder")
-        measure(Path(folder), 5)
+        measure(Path(folder), 5, recipe)
         print("Second start")
-        measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 300)
+        measure(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 300, recipe)

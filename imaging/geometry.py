@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from imaging.errors import InputError
+
 Point = tuple[float, float]
 
 
@@ -73,3 +75,11 @@ class Box(NamedTuple):
 
     def fits(self, width: int, height: int) -> bool:
         return self.x >= 0 and self.y >= 0 and self.x + self.width <= width and self.y + self.height <= height
+
+    def inside(self, width: int, height: int) -> "Box":
+        """As much of this region as an image holds. None is an error: to find nothing would read as a good part."""
+        left, top = max(self.x, 0), max(self.y, 0)
+        right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
+        if right <= left or bottom <= top:
+            raise InputError(f"The region {list(self)} lies outside the image of {width} x {height} px.")
+        return Box(left, top, right - left, bottom - top)

@@ -72,7 +72,7 @@ def _pressed(plate: Plate) -> tuple[Surface, Image]:
 def _outline(plate: Plate) -> Floats:
     """Each edge is placed to a small fraction of a sample, so that a gauge can be held to the truth."""
     u_mm, v_mm = _axes_mm()
-    coverage = _inside(drawing.LENGTH_MM / 2 - np.abs(u_mm)) * _inside(plate.width_mm / 2 - np.abs(v_mm))
+    coverage: Floats = _inside(drawing.LENGTH_MM / 2 - np.abs(u_mm)) * _inside(plate.width_mm / 2 - np.abs(v_mm))
     rows, columns = corner = np.s_[-10 * PER_MM :, -10 * PER_MM :]
     diagonal_mm = (drawing.LENGTH_MM + drawing.WIDTH_MM) / 2 - drawing.KEYED_CORNER_MM
     coverage[corner] *= _inside((diagonal_mm - u_mm[:, columns] - v_mm[rows]) * 0.5**0.5)
@@ -83,7 +83,7 @@ def _outline(plate: Plate) -> Floats:
     return coverage
 
 
-def _axes_mm() -> tuple[Floats, Floats]:
+def _axes_mm() -> tuple[Image, Image]:
     v_mm, u_mm = (
         np.arange(count, dtype=np.float32) / PER_MM - half for count, half in zip(SHAPE, HALF_MM[::-1], strict=True)
     )
@@ -97,8 +97,8 @@ def _around(centre: Point, diameter_mm: float) -> tuple[tuple[slice, slice], Flo
     return (rows, columns), np.hypot(u_mm[:, columns] - centre[0], v_mm[rows] - centre[1])
 
 
-def _inside(inward_mm: Floats) -> Floats:
-    return np.clip(inward_mm * PER_MM + 0.5, 0, 1)
+def _inside(inward_mm: Image) -> Image:
+    return np.asarray(np.clip(inward_mm * PER_MM + 0.5, 0, 1))
 
 
 def _sample(point_mm: Point) -> Point:

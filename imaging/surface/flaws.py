@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imaging.geometry import Box, Point
-from imaging.pixels import Floats
+from imaging.pixels import Floats, Image
 
 Mask = NDArray[np.bool_]
 MASK_DEPTH = 0.1  # a flaw's mask holds all that is sunk by more than this share of its depth
@@ -110,6 +110,6 @@ def carve(surface: Surface, flaw: Flaw) -> tuple[Box, Mask]:
     return box, share > MASK_DEPTH
 
 
-def _eased(share: Floats) -> Floats:
+def _eased(share: Image) -> Image:
     share = np.clip(share, 0, 1)
     return share * share * (3 - 2 * share)

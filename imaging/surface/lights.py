@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
-from imaging.pixels import Floats
+from imaging.pixels import Floats, Image
 from imaging.surface.flaws import Surface
 
 MAX_SLOPE = 1.2
@@ -32,7 +32,7 @@ class Dome:
 
     def radiance(self, polar_deg: Floats, azimuth_deg: Floats) -> Floats:
         sector = _ramp(self.sector_deg / 2 - np.abs((azimuth_deg + 90) % 180 - 90), 8)
-        dim = self.dimmed * sector * _ramp(polar_deg - self.sector_from_deg, 6)
+        dim: Floats = self.dimmed * sector * _ramp(polar_deg - self.sector_from_deg, 6)
         return _ramp(polar_deg - self.port_deg, 2) * _ramp(90 - polar_deg, 10) * (1 - dim)
 
 
@@ -85,12 +85,12 @@ def shade(surface: Surface, table: Floats) -> Floats:
 
 
 @cache
-def _mirrored() -> tuple[Floats, Floats]:
+def _mirrored() -> tuple[Image, Image]:
     """The direction that each slope of the table mirrors into the camera: from the zenith, and around it."""
     slopes = np.linspace(-MAX_SLOPE, MAX_SLOPE, 2 * FLAT + 1, dtype=np.float32)
     x, y = np.meshgrid(slopes, slopes)
     return np.arctan(np.hypot(x, y)) * (360 / math.pi), np.degrees(np.arctan2(-y, -x))
 
 
-def _ramp(value: Floats, width: float) -> Floats:
+def _ramp(value: Image, width: float) -> Image:
     return np.clip(value / width + 0.5, 0, 1)

@@ -42,7 +42,8 @@ def random_scene(rng: np.random.Generator, shape: Shape, flaws: int, light: Ligh
         return np.asarray(cv2.GaussianBlur(pixels, (0, 0), blur_px), np.float32)
 
     sound = through_lens(shade(surface, table))
-    drawn, mask = tuple(random_flaw(rng, fine) for _ in range(flaws)), np.zeros(fine, np.uint8)
+    drawn = tuple(random_flaw(rng, fine) for _ in range(flaws))
+    mask: Image = np.zeros(fine, np.uint8)
     for number, flaw in enumerate(drawn, 1):
         box, inside = carve(surface, flaw)
         mask[box.slices][inside & (inward[box.slices] > 0)] = number
@@ -52,9 +53,10 @@ def random_scene(rng: np.random.Generator, shape: Shape, flaws: int, light: Ligh
     on_part = through_lens(np.clip(inward + 0.5, 0, 1))
     ground = rng.uniform(0.05, 0.6) * usual if rng.random() < 0.85 else rng.uniform(1.2, 2) * usual
     uneven = 1 + rng.uniform(0, 0.08) * swell(rng, shape, 120)
-    picture = gain * uneven * (on_part * flawed + (1 - on_part) * ground)
+    picture: Image = gain * uneven * (on_part * flawed + (1 - on_part) * ground)
     averaged = rng.uniform(1, 9)  # a frame that is shrunk for the model has less noise
     image = cv2.addWeighted(expose(picture, rng), averaged**-0.5, picture, 1 - averaged**-0.5, 0, dtype=cv2.CV_8U)
+    sound, flawed = (np.minimum(each, 255 / gain) for each in (sound, flawed))
     # Taken from the tail, as a texture's glints are what a flaw is mistaken for.
     contrast = float(np.quantile(np.abs(sound - cv2.blur(sound, (15, 15)))[::2, ::2], 0.98)) / 2.3 + 1.5 / gain
     mask = cv2.resize(mask, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -92,7 +94,7 @@ def _metal(rng: np.random.Generator, shape: Shape) -> tuple[Surface, Finish]:
     albedo = 1 + rng.uniform(0, 0.03) * swell(rng, shape, _spread(rng, 8, 60))
     albedo += rng.uniform(0, 0.03) * swell(rng, shape, _spread(rng, 1.5, 4))
     if rng.random() < 0.8:
-        size, slope = _spread(rng, 1.3, 3), _spread(rng, 0.015, 0.07)
+        size, slope = _spread(rng, 1.3, 3), _spread(rng, 0.02, 0.11)
         grooves = brushed(rng, shape, size, slope, rng.uniform(0, 180))
         height += grooves
         albedo += grooves * (rng.uniform(0, 0.04) / float(grooves.std()))
@@ -120,7 +122,8 @@ def _cut_outline(rng: np.random.Generator, surface: Surface) -> Floats:
         rounded = rounding - np.hypot(rounding - one, rounding - other)
         inward = np.where(np.maximum(one, other) < rounding, rounded, np.minimum(one, other))
     if rng.random() < 0.45:
-        surface.height[:] -= rng.uniform(0.2, 0.8) * np.maximum(FINER * rng.uniform(3, 22) - inward, 0)  # a chamfer
+        chamfer = FINER * rng.uniform(3, 22)
+        surface.height[:] -= rng.uniform(0.2, 0.8) * np.clip(chamfer - inward, 0, chamfer + 3)
     return np.asarray(inward, np.float32)
 
 

@@ -46,7 +46,7 @@ def photographed(sample: Sample, labels: Sequence[str], scale: float, channels: 
     """A mark's outline is its truth, or else all of its box."""
     image = rescaled(eight_bits(read_image(sample.path, colour=channels == 3), channels), scale)
     down, across = (max(0, PATCH_PX - length) for length in image.shape[:2])
-    truth = np.zeros(image.shape[:2], np.uint8)
+    truth: Image = np.zeros(image.shape[:2], np.uint8)
     for mark in sorted(sample.marks, key=lambda mark: -mark.box.width * mark.box.height):
         x, y, width, height = mark.box
         outline = mark.outline or ((x, y), (x + width, y), (x + width, y + height), (x, y + height))

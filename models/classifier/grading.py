@@ -39,10 +39,8 @@ class Grader:
         (height, width), cell_px = image.shape[:2], self.cell_px
         wanted = np.full((-(-height // cell_px), -(-width // cell_px)), not regions, np.uint8)
         for region in regions or ():
-            left, top, right, bottom = max(region.x, 0), max(region.y, 0), *np.add(region[:2], region[2:])
-            if min(right, width) <= left or min(bottom, height) <= top:  # to find nothing would read as a good part
-                raise InputError(f"The region {list(region)} lies outside the image of {width} x {height} px.")
-            wanted[top // cell_px : -(-bottom // cell_px), left // cell_px : -(-right // cell_px)] = 1
+            x, y, across, down = region.inside(width, height)
+            wanted[y // cell_px : -(-(y + down) // cell_px), x // cell_px : -(-(x + across) // cell_px)] = 1
         chances = np.zeros((len(self.labels), *wanted.shape), np.float32)
         for tile in _tiles(wanted):
             chances[:, *tile.slices] = self._grade(image, tile) * wanted[tile.slices]

@@ -37,7 +37,7 @@ class HeatMap:
                 break
             count, owners, stats, _ = cv2.connectedComponentsWithStats((heat >= level).view(np.uint8))
             peaks = np.zeros(count, np.float32)
-            np.maximum.at(peaks, owners[owners > 0], heat[owners > 0])
+            np.maximum.at(peaks, owners[owners > 0].astype(np.intp), heat[owners > 0])
             new = np.flatnonzero((peaks >= max(min_score, level)) & (peaks < above))
             for blob in new[np.argsort(-peaks[new], kind="stable")][: MAX_DEFECTS - len(found)]:
                 x, y, width, height = stats[blob, :4].tolist()

@@ -98,7 +98,8 @@ class ClassifierTrainer:
         self.sight = self.sight.model_copy(update={"min_score": min_score})
         if lessons.for_figures:
             maps = [grader.heat_map(example.image) for example in lessons.for_figures]
-        patches, images = [], []
+        patches: list[tuple[float, bool]] = []
+        images = []
         for example, heat_map in zip(lessons.for_figures or lessons.for_threshold, maps, strict=True):
             truth = _greatest(torch.from_numpy(example.truth)[None].float(), PATCH_PX, PATCH_PX)
             hot = _greatest(torch.from_numpy(heat_map.heat)[None], PATCH_CELLS, PATCH_CELLS) >= min_score
@@ -125,7 +126,7 @@ class ClassifierTrainer:
         for _ in range(count):
             aimed = self._marks and rng.random() < ON_A_MARK
             example, mark = self._marks[rng.integers(len(self._marks))] if aimed else (None, None)
-            image, truth = random_crop(example or examples[rng.integers(len(examples))], side_px, rng, mark)
+            image, truth = random_crop(example or examples[int(rng.integers(len(examples)))], side_px, rng, mark)
             images.append(to_input(image, self.lessons.channels, (side_px, side_px)))
             truths.append(truth[None])
         return np.concatenate(images), tensor(np.array(truths, np.float32))

@@ -47,6 +47,7 @@ class Referee:
             row["error_deg"] = abs(wrap_deg(target.rz_deg - rz_deg + reference_part(self._cell).pick.rz_deg))
         if isinstance(part, Plate):
             row |= {"outcome": _outcome(part, news.result.verdict), "caught_in": self._caught_in(part, news)}
+            row["true_mm"] = {"bore": part.bore_mm, "width": part.width_mm}
         return row
 
     def _caught_in(self, plate: Plate, answer: Answer) -> list[str] | None:

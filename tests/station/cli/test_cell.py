@@ -26,7 +26,7 @@ MANUAL = (DOCS / "plc.md").read_text(encoding="utf-8")
 
 
 def demo(data, *words):
-    command = [STATION, "demo", "--data", data, "--modbus-port", "0", "--seed", "1", *words]
+    command = [STATION, "demo", "--data", data, "--modbus-port", "0", "--http-port", "0", "--seed", "1", *words]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -71,7 +71,7 @@ def test_a_second_start_carries_on_and_prints_a_table(first_run):
 def test_a_mistake_gives_one_message(first_run):
     with socket.create_server(("127.0.0.1", 0)) as other:
         busy = demo(first_run[0], "--modbus-port", str(other.getsockname()[1]))
-    for finished, words in ((busy, "Another program"), (demo(first_run[0], "--recipe", "2"), "There is no recipe 2")):
+    for finished, words in ((busy, "Another program"), (demo(first_run[0], "--recipe", "9"), "There is no recipe 9")):
         assert (finished.returncode, finished.stdout, finished.stderr.count("\n")) == (1, "", 1)
         assert words in finished.stderr
 
@@ -79,10 +79,8 @@ def test_a_mistake_gives_one_message(first_run):
 @pytest.mark.skipif(not shutil.which("mbpoll"), reason="needs mbpoll")
 def test_the_manuals_mbpoll_commands_run_a_cycle(first_run, tmp_path):
     shutil.copytree(first_run[0], tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("requests.toml"))
-    with started("demo", "--external-plc", "--data", tmp_path, "--modbus-port", "0", "--format", "jsonl") as (
-        process,
-        port,
-    ):
+    ports = "--modbus-port", "0", "--http-port", "0"
+    with started("demo", "--external-plc", "--data", tmp_path, *ports, "--format", "jsonl") as (process, port):
         registers = {}
         for line in re.findall(r"^mbpoll .*", MANUAL, re.MULTILINE):
             words = shlex.split(line.replace("5020", str(port)), comments=True)
