@@ -10,7 +10,7 @@ from imaging.errors import InputError
 from imaging.files import read_image, replacing, write_image
 from imaging.geometry import Point
 from imaging.pixels import Image
-from recipes.schema import MAIN_VIEW, Level, Locate, Recipe, Recovery, Step
+from recipes.schema import MAIN_VIEW, Level, Recipe
 
 RECIPE_FILE = "recipe.toml"
 
@@ -24,6 +24,7 @@ class RecipeFiles:
     references: dict[str, Image]  # by view
     masks: dict[str, Image]
     key: str = "locate"  # of the table that holds its levels
+    uncalibrated: bool = False  # so it loads even if it measures in mm
 
     @property
     def reference(self) -> Image:
@@ -46,11 +47,7 @@ class RecipeFiles:
         return InputError(f"{self.folder / RECIPE_FILE}: {key}: {problem}")
 
     def locating_in(self, leader: str) -> "RecipeFiles":
-        """A recipe that only locates that view's levels, on one frame."""
-        levels, recovery = self.recipe.levels_of(leader), Recovery(steps=(Step.ROBUST,))
-        locate = self.recipe.locating if leader == MAIN_VIEW else Locate(levels=levels)
-        locate = locate.model_copy(update={"recovery": recovery, "tolerance_mm": None})
-        recipe = self.recipe.model_copy(update={"locate": locate, "inspect": None, "views": {}})
+        recipe = self.recipe.locating_in(leader)
         key = "locate" if leader == MAIN_VIEW else f"views.{leader}"
         return _with_masks(RecipeFiles(recipe, self.folder, {MAIN_VIEW: self.references[leader]}, {}, key))
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from imaging.errors import InputError
-from imaging.geometry import Box, wrap_deg
+from imaging.geometry import Box, Pose, wrap_deg
 from imaging.settings import Settings
 from recipes.crosscheck import crosscheck
 from recipes.guidance import Guidance, ordered
@@ -163,6 +163,13 @@ class Recipe(Settings):
             return self.locate.levels if self.locate else ()
         return self.views[leader].levels
 
+    def locating_in(self, leader: str) -> Self:
+        """A recipe that only locates that view's levels, and on one frame."""
+        locate = self.locating if leader == MAIN_VIEW else Locate(levels=self.levels_of(leader))
+        steps = tuple(step for step in locate.recovery.steps if step is Step.ROBUST)
+        locate = locate.model_copy(update={"recovery": Recovery(steps=steps)})
+        return self.model_copy(update={"locate": locate, "inspect": None, "views": {}})
+
     def anchor(self, leader: str) -> int:
         names = [level.name for level in self.levels_of(leader)]
         return names.index(name) if (name := self.view(leader).anchor) else 0
@@ -170,6 +177,13 @@ class Recipe(Settings):
     def turn_deg(self, name: str) -> float:
         """How far the stage has turned since the view's leader."""
         return wrap_deg((self.view(name).stage_deg or 0.0) - (self.view(self.leader(name)).stage_deg or 0.0))
+
+    def turned(self, name: str, before: Pose) -> Pose:
+        """Where the stage takes a pose of the leader's frame, in a view whose placing is "turned"."""
+        leader = self.view(self.leader(name))
+        (x, y), turn_deg = leader.stage_centre or (0, 0), self.turn_deg(name) * (-1 if leader.stage_clockwise else 1)
+        origin = Pose(x, y, turn_deg).to_image(before.x - x, before.y - y)
+        return Pose(*origin, wrap_deg(before.angle_deg + turn_deg), before.scale)
 
     def placing(self, name: str) -> Placing:
         view, leader, levels = self.view(name), self.view(self.leader(name)), self.levels_of(self.leader(name))

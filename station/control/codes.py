@@ -68,7 +68,7 @@ else:
     )
 
 # These would refuse every later part as well, so someone has to be called.
-_LASTING_REFUSALS = (Reason.CAMERA_MOVED, Reason.CALIBRATION_MISMATCH, Reason.WRONG_FRAME_SIZE)
+_LASTING_REFUSALS = (Reason.CAMERA_MOVED, Reason.CALIBRATION_MISMATCH, Reason.WRONG_FRAME_SIZE, Reason.MODEL_FAILED)
 
 
 def device_fault(error: DeviceError) -> Code:

@@ -101,13 +101,15 @@ class Commands:
     def _cycle(self, task: Task) -> Result:
         loaded = self._select(task)
         deadline = self._deadline(task)
-        if task.request.from_plc and not self.library.calibration:
+        if task.request.from_plc and loaded.job.recipe.gives_pose and not self.library.calibration:
             message = "The station has no calibration, so it cannot give robot coordinates. Calibrate it."
+            if loaded.job.inspector:
+                message += " If no robot needs the pose, set locate.guides_robot = false in the recipe."
             raise CommandError(Cause.NO_CALIBRATION, message)
         self.rig.withdraw_void_pose(deadline)
-        tape = Tape(LiveFrames(self.rig, loaded.job.recipe, task, lambda: self.machine.exposed(task)))
+        tape = Tape(live := LiveFrames(self.rig, loaded.job.recipe, task, lambda: self.machine.exposed(task)))
         try:
-            result = run_cycle(loaded.job, tape, deadline)
+            result = run_cycle(loaded.job, tape, deadline, release=lambda: live.release(deadline))
         except Exception as fault:  # its frames are evidence too
             result = explain(fault)
         # The record comes first: past this line, the robot and then the PLC can see the result.

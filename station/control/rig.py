@@ -10,7 +10,7 @@ from drivers.robot.client import ModbusRobot
 from drivers.wiring import Devices
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
-from recipes.schema import MAIN_VIEW, Recipe, Step, View
+from recipes.schema import Recipe, Step, View
 from station.control.messages import Task
 from station.pipeline.frames import Frame, Shot
 from station.pipeline.target import RobotTarget
@@ -39,8 +39,11 @@ class Rig:
                 self.robot.close()
 
     def check(self, recipe: Recipe) -> None:
-        for name, view in {MAIN_VIEW: View(), **recipe.views}.items():
-            self.check_view(view, f'Recipe {recipe.id} ("{recipe.name}"), view "{name}",')
+        for name in recipe.view_names:
+            view, where = recipe.view(name), f'Recipe {recipe.id} ("{recipe.name}"), view "{name}",'
+            self.check_view(view, where)
+            if view.bracket_ev and self.camera(view).hardware_triggered:
+                raise InputError(f"{where} has a bracket, which a camera that is triggered by wire cannot take.")
 
     def check_view(self, view: View, where: str) -> None:
         """Refuse a view that names devices which are not wired."""
@@ -113,10 +116,19 @@ class LiveFrames:
             frame = self.rig.shoot(view, self.task, deadline, shot.ev)
         except DeviceError as error:
             if shot.ev and (error.kind, error.fault) == ("camera", Fault.REFUSED):
-                return None  # beyond the camera's range, so recovery goes without it
+                return None  # beyond the camera's range, so recovery goes without it, and a bracket is an error
             raise
-        recovery = self.recipe.locating.recovery
-        brackets = recovery.always_fuse or {Step.REEXPOSE, Step.FUSE} & set(recovery.steps)
-        if hardware_triggered or not (brackets and recovery.exposures_ev):
-            self.on_exposed()
+        if not self.recipe.inspect:
+            recovery = self.recipe.locating.recovery
+            brackets = recovery.always_fuse or {Step.REEXPOSE, Step.FUSE} & set(recovery.steps)
+            if hardware_triggered or not (brackets and recovery.exposures_ev):
+                self.on_exposed()
         return frame
+
+    def release(self, deadline: Deadline) -> None:
+        """After an inspection's last frame. The stage goes back first, as the pose is that of the main view."""
+        first, last = (self.recipe.view(self.recipe.view_names[end]).stage_deg for end in (0, -1))
+        if self.rig.devices.stage and first is not None and first != last:
+            self.task.proceed()
+            self.rig.devices.stage.move_to(first, deadline)
+        self.on_exposed()

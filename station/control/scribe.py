@@ -39,7 +39,7 @@ class Scribe:
         task.record_id = entry.id
 
     def _setup_id(self, loaded: Loaded) -> int:
-        calibration = loaded.job.guide.calibration if loaded.job.guide else None  # its first use may add to it
+        calibration = loaded.job.calibration  # its first use may add to it
         if loaded not in self._setups or self._setups[loaded][0] is not calibration:
             setup = describe(loaded.job, loaded.revision.digest, self._simulated)
             self._setups[loaded] = calibration, self._recorder.enrol(setup)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from imaging.pixels import Image, to_grey, white_level
 from models.fusion import estimate_shift
 from station.pipeline.examine import cross_examine
 from station.pipeline.frames import FrameSource, Shot
-from station.pipeline.job import Job
 from station.pipeline.proposals import by_local_contrast
 from station.pipeline.verify import Miss, supported
+
+if TYPE_CHECKING:
+    from station.pipeline.job import Job
 
 RESERVE_S = 0.05  # for a step to finish, and the answer to go out
 
@@ -26,7 +29,7 @@ class Sighting(Enum):
 
 @dataclass
 class Exposures:
-    job: Job
+    job: "Job"
     first: Image
     source: FrameSource
     deadline: Deadline

@@ -1,4 +1,7 @@
-"""Image files as a frame source. `p7@-2ev.png` is another exposure of `p7.png`, and `p7@side.png` another view."""
+"""Image files as a frame source. `p7@-2ev.png` is another exposure of `p7.png`, and `p7@side.png` another view.
+
+`p7@side@-2ev.png` is another exposure of that view.
+"""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +26,7 @@ class PartFiles:
 
     def take(self, shot: Shot, deadline: Deadline) -> Frame | None:
         path = self.source if shot == Shot() else self.others.get(Shot(shot.view.casefold(), shot.ev))
-        return Frame(read_image(path)) if path else None
+        return Frame(read_image(path, colour=True)) if path else None
 
 
 def find_parts(paths: Sequence[Path]) -> list[PartFiles]:
@@ -57,6 +60,9 @@ def _list_folder(folder: Path) -> dict[Path, PartFiles | None]:
     listing: dict[Path, PartFiles | None] = {}
     for path in images:
         stem, shot = _split(path.stem)
+        part, view = _split(stem)
+        if shot.ev and part != stem and part in others and not view.ev:
+            stem, shot = part, Shot(view.view, shot.ev)
         if stem != path.stem and stem in others:
             others[stem][shot], listing[path] = path, None
         else:

@@ -1,33 +1,43 @@
 """A recipe made ready to run: its levels taught, its models loaded, and every kernel warm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from calibration import Calibration
+from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
 from imaging.geometry import Point, Pose
+from imaging.pixels import Image
 from models.fusion import Fuser
 from models.restoration import Restorer
 from recipes.folder import RecipeFiles, load_recipe
-from recipes.schema import Recipe, Step
+from recipes.schema import MAIN_VIEW, Recipe, Step
+from station.pipeline.frames import Frame, HeldFrames, Shot
 from station.pipeline.guidance import Guide
+from station.pipeline.inspection.inspector import Inspector, Locator
 from station.pipeline.level import TaughtLevel
+from station.pipeline.locating import locate
+from station.pipeline.result import Result
 from station.pipeline.verify import Tolerance
 
 DEFAULT_TOLERANCE_PX = 2.0
+_NO_TOLERANCE = Tolerance((0.0, 0.0), 0.0, 0.0, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """It keeps nothing from a cycle, so threads may share it. Without `levels`, only `inspector` counts."""
+
     recipe: Recipe
-    size: tuple[int, int]
-    pick: Point  # on the reference
-    levels: tuple[TaughtLevel, ...]
-    tolerance: Tolerance
-    guide: Guide | None
-    restorer: Restorer | None
-    fuser: Fuser | None
+    size: tuple[int, int] = (0, 0)
+    pick: Point = (0.0, 0.0)  # on the reference
+    levels: tuple[TaughtLevel, ...] = ()
+    tolerance: Tolerance = _NO_TOLERANCE
+    guide: Guide | None = None
+    restorer: Restorer | None = None
+    fuser: Fuser | None = None
+    inspector: Inspector | None = None
 
     @classmethod
     def load(cls, folder: Path, calibration: Calibration | None = None) -> Self:
@@ -35,19 +45,35 @@ class Job:
 
     @classmethod
     def prepare(cls, files: RecipeFiles, calibration: Calibration | None = None) -> Self:
+        recipe = files.recipe
+        job = cls._to_locate(files, calibration) if recipe.locate else cls(recipe)
+        if recipe.inspect is None:
+            return job
+        locators = {}
+        for leader in dict.fromkeys(map(recipe.leader, recipe.view_names)):
+            if recipe.levels_of(leader):
+                own = job._on_one_frame() if leader == MAIN_VIEW else cls._to_locate(files.locating_in(leader), None)
+                locators[leader] = Locator(own.levels[recipe.anchor(leader)], own.tolerance.symmetry > 1, own._find)
+        return replace(job, inspector=Inspector.prepare(files, recipe.inspect, calibration, locators))
+
+    @classmethod
+    def _to_locate(cls, files: RecipeFiles, calibration: Calibration | None) -> Self:
         recipe, locate, recovery = files.recipe, files.recipe.locating, files.recipe.locating.recovery
         levels = []
         for index, level in enumerate(locate.levels):
             try:
                 levels.append(TaughtLevel.teach(files, index))
             except InputError as error:
-                raise files.fault(f"locate.levels[{index + 1}].box", f'level "{level.name}": {error}') from None
-        guide = Guide(recipe, files.size, files.pick, calibration, levels[-1].witness) if calibration else None
+                raise files.fault(f"{files.key}.levels[{index + 1}].box", f'level "{level.name}": {error}') from None
+        guide = None
+        if calibration and locate.guides_robot:
+            guide = Guide(recipe, files.size, files.pick, calibration, levels[-1].witness)
         tolerance_px = locate.tolerance_px or DEFAULT_TOLERANCE_PX
         if locate.tolerance_mm:
-            if guide is None:
+            if calibration is None:
                 raise files.fault("locate.tolerance_mm", "needs a calibration. Give one, or use tolerance_px.")
-            tolerance_px = locate.tolerance_mm * guide.px_per_mm
+            px_per_mm = guide.px_per_mm if guide else 1 / calibration.mm_per_px(complex(*files.pick))
+            tolerance_px = locate.tolerance_mm * px_per_mm
         restorer = fuser = None
         try:
             if any(level.restorer_patch for level in levels):
@@ -66,7 +92,21 @@ class Job:
     def providers(self) -> dict[str, str]:
         """What really runs each model."""
         models = {"restorer": self.restorer, "fusion": self.fuser}
-        return {kind: model.provider for kind, model in models.items() if model}
+        providers = {kind: model.provider for kind, model in models.items() if model}
+        return providers | {
+            each.name: each.finder.provider for each in (self.inspector.models if self.inspector else ())
+        }
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The one that its results depend on."""
+        return self.guide.calibration if self.guide else self.inspector.calibration if self.inspector else None
+
+    def _on_one_frame(self) -> Self:
+        return replace(self, recipe=self.recipe.locating_in(MAIN_VIEW), guide=None)
+
+    def _find(self, image: Image) -> Result:
+        return locate(self, HeldFrames({Shot(): Frame(image)}), Deadline.never())
 
     def _warm(self, files: RecipeFiles) -> None:
         """Load each kernel now, so that no cycle waits for one."""

@@ -17,7 +17,7 @@ from station.pipeline.cycle import run_cycle
 from station.pipeline.files import PartFiles
 from station.pipeline.frames import Frame, FrameSource, Shot
 from station.pipeline.job import Job
-from station.pipeline.overlay import draw_overlay
+from station.pipeline.overlay import draw_views
 from station.pipeline.result import Reason, Result, Verdict
 from station.pipeline.workers import ALL_CORES, Workers
 
@@ -52,8 +52,8 @@ def _taught(source: JobSource) -> Job:
 
 def in_pixels(files: RecipeFiles) -> RecipeFiles:
     """Without its tolerance in mm. A station has to start before it can be calibrated, and gives no pose till then."""
-    locate = files.recipe.locating.model_copy(update={"tolerance_mm": None})
-    return replace(files, recipe=files.recipe.model_copy(update={"locate": locate}))
+    locate = files.recipe.locate and files.recipe.locate.model_copy(update={"tolerance_mm": None})
+    return replace(files, recipe=files.recipe.model_copy(update={"locate": locate}), uncalibrated=True)
 
 
 def run_again(job: Job, frames: FrameSource, most_steps: int | None = None) -> Result:
@@ -93,6 +93,6 @@ def _replay_part(task: tuple[JobSource, PartFiles, Path | None]) -> Result:
         result = run_again(job, frames)
     except InputError as error:
         result = Result(Verdict.ERROR, Reason.BAD_IMAGE, str(error))
-    if overlay and (frame := frames.frames.get(Shot())):
-        write_image(overlay, draw_overlay(job, frame.image, result))
+    if overlay and frames.frames.get(Shot()):
+        write_image(overlay, draw_views(job, frames.frames, result))
     return result

@@ -1,6 +1,6 @@
 """What a cycle answers, and how it got there. The numbers of the enums are what a PLC reads."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -122,6 +122,11 @@ class Result:
     defects: tuple[Finding, ...] = ()  # those that reject the part first, then by score
     gauges: tuple[GaugeReading, ...] = ()
     broken_rules: tuple[Breach, ...] = ()
+
+    def refused(self, refusal: Refusal) -> "Result":
+        """With that verdict, and so with no pose."""
+        kept = replace(self, pose_source=None, pick=None, target=None, score=None, uncertainty=None)
+        return replace(kept, verdict=refusal.verdict, reason=refusal.reason, message=refusal.message)
 
     def to_json(self) -> dict[str, Any]:
         pick, target, uncertainty = self.pick, self.target, self.uncertainty

@@ -92,6 +92,7 @@ def _result(answer: Answer, order: WordOrder) -> dict[int, int]:
         Reg.VERDICT: result.verdict,
         Reg.REASON: result.reason or 0,
         Reg.SCORE: max(0, round(10_000 * (result.score or 0))),
+        Reg.DEFECTS: min(len(result.defects), 2**16 - 1),
         Reg.CYCLE_MS: min(round(answer.cycle_ms), 2**16 - 1),
     }
     try:

@@ -28,7 +28,7 @@ _NEEDED_KEYS = {"verdict", "reason", "pose_source", "score", "levels", "steps", 
 
 def frame_name(record: Record, take: Take) -> str:
     """As `station replay` reads image files."""
-    view = "" if take.view == MAIN_VIEW else "@" + "".join(c if c.isalnum() else "-" for c in take.view)
+    view = "" if take.view == MAIN_VIEW else "@" + "".join(c if c.isalnum() or c in "_+" else "-" for c in take.view)
     return f"record-{record.id}{view}{f'@{take.ev:+g}ev' if take.ev else ''}.png"
 
 

@@ -21,6 +21,7 @@ class Change(StrEnum):
     PASS_TO_FAIL = "pass_to_fail"
     POSE_MOVED = "pose_moved"
     OTHER_REASON = "other_reason"
+    OTHER_FINDINGS = "other_findings"
     OTHER_SOURCE = "other_source"
     NOT_JUDGED = "not_judged"
     NONE = "none"
@@ -47,12 +48,20 @@ def classify(was: Json, now: Json, moved: bool) -> Change:
         return Change.POSE_MOVED
     if (was["verdict"], was["reason"]) != (now["verdict"], now["reason"]):
         return Change.OTHER_REASON
+    if _findings(was) != _findings(now):
+        return Change.OTHER_FINDINGS
     return Change.NONE if was["pose_source"] == now["pose_source"] else Change.OTHER_SOURCE
 
 
+def _findings(result: Json) -> tuple[list[tuple[str, str, bool]], list[str]]:
+    """Which defects there are and which gauges fail, but not their figures."""
+    defects = ((each["label"], each["region"] or "", each["rejects"]) for each in result.get("defects", ()))
+    return sorted(defects), sorted(gauge["name"] for gauge in result.get("gauges", ()) if not gauge["passed"])
+
+
 def identical(was: Json, now: Json) -> bool:
-    """To the last bit, in every level and step, but for the times."""
-    return bool(_untimed(was) == _untimed(now))
+    """To the last bit, in every level and step, but for the times. An older record may lack keys."""
+    return bool(_untimed(was) == _untimed({key: value for key, value in now.items() if value or key in was}))
 
 
 def _untimed(value: object) -> object:

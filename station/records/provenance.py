@@ -27,10 +27,13 @@ def software() -> dict[str, str]:
 
 
 def describe(job: Job, recipe_digest: str, simulated: bool) -> Setup:
-    runners = {"restorer": job.restorer, "fusion": job.fuser}
+    inspector = job.inspector
+    runners = {"restorer": job.restorer, "fusion": job.fuser, "bracket fusion": inspector.fuser if inspector else None}
     models = {
         kind: {"sha256": runner.model.sha256, "provider": runner.model.provider}
         for kind, runner in runners.items()
         if runner and runner.model
     }
-    return Setup(recipe_digest, job.guide.calibration.to_json() if job.guide else None, models, software(), simulated)
+    for model in inspector.models if inspector else ():
+        models[model.name] = {"sha256": model.sha256, "provider": model.finder.provider}
+    return Setup(recipe_digest, job.calibration.to_json() if job.calibration else None, models, software(), simulated)

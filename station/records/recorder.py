@@ -91,7 +91,7 @@ class Recorder:
                     self.database.rows("UPDATE cycles SET routine = 0 WHERE id = ?", [record_id])
             entry.id, entry.decided, entry.takes = record_id, result, tuple(tape.takes)
         if images is Images.PENDING:
-            self.archivist.post(Parcel(record_id, list(tape.frames), cut_crops(recipe, result, tape.frames), routine))
+            self.archivist.post(Parcel(record_id, list(tape.frames), cut_crops(recipe, result, tape), routine))
 
     # These three never wait, and never raise.
 
@@ -169,7 +169,7 @@ class Recorder:
 
 def _is_routine(recipe: Recipe, result: Result) -> bool:
     """A pass that needed no more than the recipe always does."""
-    always_fused = recipe.locating.recovery.always_fuse and len(result.steps) == 1
+    always_fused = recipe.locate is not None and recipe.locate.recovery.always_fuse and len(result.steps) == 1
     return result.verdict is Verdict.PASS and (result.pose_source in (PoseSource.DIRECT, None) or always_fused)
 
 

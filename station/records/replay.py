@@ -7,10 +7,13 @@ from pathlib import Path
 
 from imaging.errors import InputError
 from imaging.files import write_image
+from imaging.pixels import Image
+from models.fusion import Fuser
 from models.runtime import gpu_present
 from recipes.folder import RECIPE_FILE
-from recipes.schema import Recipe, View
-from station.pipeline.overlay import draw_overlay
+from recipes.schema import CAPTURE_KEYS, Recipe
+from station.pipeline.frames import Frame, Shot
+from station.pipeline.overlay import as_inspected, draw_views
 from station.pipeline.replay import JobSource, run_again
 from station.pipeline.result import Reason, Result, Verdict
 from station.pipeline.workers import ALL_CORES, Workers
@@ -18,7 +21,7 @@ from station.records.compare import SAME_PX, Change, classify, identical, moved_
 from station.records.folder import DataFolder
 from station.records.record import Images, Json, Record
 from station.records.revisions import intact, stored_folder
-from station.records.tape import Playback
+from station.records.tape import Playback, read_frame
 
 LATE_MS_A_SECOND = 800  # of the deadline: past this, a cycle has little time left
 
@@ -45,6 +48,17 @@ class StoredCycle:
         if self.record.images not in (Images.KEPT, Images.PENDING):
             return f"Its frames were not kept ({self.record.images})."
         return None
+
+
+def view_images(cycle: StoredCycle) -> dict[str, Image]:
+    """Each view that the cycle took, as it was inspected: fused, if it has a bracket."""
+    if cycle.obstacle or not cycle.record.setup:
+        raise InputError(cycle.obstacle or "The cycle took no frame.")
+    recipe = _own_recipe(cycle.recipe, cycle.record.setup.recipe_digest)
+    taken = ((take, take.frame) for take in cycle.record.takes if take.frame is not None)
+    frames = {Shot(take.view, take.ev): Frame(read_frame(cycle.frames[number])) for take, number in taken}
+    model = recipe.inspect and recipe.inspect.fusion_model
+    return as_inspected(recipe, frames, Fuser.load(cycle.recipe / model.replace("\\", "/") if model else None, "cpu"))
 
 
 @dataclass(frozen=True)
@@ -83,13 +97,13 @@ def _replay(task: tuple[StoredCycle, Trial]) -> Json:
     job = replace(source, calibration=calibration, provider=provider, in_pixels=True).job()
     frames = Playback(record.takes, cycle.frames)
     # The record, not the clock, says how far up the ladder the cycle got.
-    exact = not (trial.recipe or trial.calibration) and was["levels"]
+    exact = not (trial.recipe or trial.calibration) and (was["levels"] or was.get("views"))
     try:
         result = run_again(job, frames, len(was["steps"]) if exact else None)
     except InputError as error:
         return _unplayed(record, str(error))
-    if trial.overlays and frames.main is not None:
-        write_image(trial.overlays / f"record-{record.id}.overlay.jpg", draw_overlay(job, frames.main, result))
+    if trial.overlays and frames.given:
+        write_image(trial.overlays / f"record-{record.id}.overlay.jpg", draw_views(job, frames.given, result))
     now = result.to_json()
     moved = moved_px(was, now, job.guide.px_per_mm if job.guide else None)
     change = classify(was, now, (moved or 0) > trial.within_px)
@@ -123,7 +137,7 @@ def _interrupted(record: Record) -> str | None:
 def _doubt(record: Record, own: Recipe, new: Recipe, frames: Playback, result: Result, change: Change) -> str | None:
     """Why the old frames do not show what the new recipe would have done."""
     for name in dict.fromkeys(shot.view for shot in frames.asked):
-        if keys := [key for key in View.model_fields if getattr(own.view(name), key) != getattr(new.view(name), key)]:
+        if keys := [key for key in CAPTURE_KEYS if getattr(own.view(name), key) != getattr(new.view(name), key)]:
             return f'The view "{name}" now has other {" and ".join(keys)}, which only new frames can show.'
     if frames.untaken:
         shot = frames.untaken[0]

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from imaging.errors import InputError
 from models.restoration.restorer import SHIPPED_RESTORER
+from models.runtime import SHIPPED
 from recipes.archive import files_in
 from recipes.folder import RECIPE_FILE
 from recipes.schema import Recipe, Step
-from recipes.snapshot import RESTORER, Snapshot
+from recipes.snapshot import RESTORER, Snapshot, model_key
 from station.records.changes import Changes
 from station.records.folder import DataFolder
 from station.records.times import now_us
@@ -35,9 +36,12 @@ class Revision:
 
 
 def freeze(draft: Path) -> Snapshot:
-    """A draft as it would be published. The shipped restorer goes along, so that an update cannot change it."""
+    """A draft as it would be published. Shipped models go along, so that an update cannot change them."""
     snapshot = Snapshot.take(draft)
-    return Snapshot.take(draft, {RESTORER: SHIPPED_RESTORER}) if _restores(snapshot.recipe) else snapshot
+    models = enumerate(snapshot.recipe.inspect.models if snapshot.recipe.inspect else ())
+    shipped = {model_key(index): SHIPPED / f"{model.shipped}.onnx" for index, model in models if model.shipped}
+    shipped |= {RESTORER: SHIPPED_RESTORER} if _restores(snapshot.recipe) else {}
+    return Snapshot.take(draft, shipped) if shipped else snapshot
 
 
 def _restores(recipe: Recipe) -> bool:

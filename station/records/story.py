@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from station.pipeline.shapes import defect_text, gauge_text
 from station.records.record import Images, Json, Record
 from station.records.times import to_text
 
@@ -37,6 +38,7 @@ def tell_story(record: Record) -> Iterator[tuple[str, str]]:
         yield "Level", f"{level['name']}: {found}, score {score}, runner-up {runner_up}, {level['ms']:.1f} ms"
     for step in decided["steps"]:
         yield "Recovery", "{step} for {level}: {outcome}, {ms:.1f} ms".format(**step)
+    yield from _findings(decided)
     for take in record.takes:
         given = take.fault or ("not to be had" if take.frame is None else f"camera {take.camera_serial}")
         yield "Frame", f"{take.view} at {take.ev:+g} EV: {given}"
@@ -51,6 +53,24 @@ def tell_story(record: Record) -> Iterator[tuple[str, str]]:
         yield "Software", ", ".join(f"{name} {version}" for name, version in setup.software.items())
         if setup.simulated:
             yield "Devices", "simulated"
+
+
+def _findings(result: Json) -> Iterator[tuple[str, str]]:
+    for breach in result.get("broken_rules", ()):
+        yield "Broken rule", "{rule}: {message}".format(**breach)
+    for defect in result.get("defects", ()):
+        region = f' in "{defect["region"]}"' if defect["region"] else ""
+        box, views = ", ".join(f"{side:.0f}" for side in defect["box"]), ", ".join(g["view"] for g in defect["seen"])
+        fate = "rejects the part" if defect["rejects"] else "allowed"
+        yield "Defect", f"{defect_text(defect)}{region} at [{box}], seen in {views}: {fate}"
+    for gauge in result.get("gauges", ()):
+        low, high = ("any" if gauge[end] is None else f"{gauge[end]:g}" for end in ("min", "max"))
+        yield "Gauge", f"{gauge_text(gauge)}, limits {low} to {high}: {'passed' if gauge['passed'] else 'failed'}"
+    for view in result.get("views", ()):
+        facts = [view["problem"] or "usable", *(["fused"] if view["fused"] else [])]
+        facts += [f"{key} {view[key]:.0%}" for key in ("brightness", "clipped") if view[key] is not None]
+        facts += [f"blur {view['blur_px']:.1f} px"] if view["blur_px"] is not None else []
+        yield "View", f"{view['name']}: {', '.join(facts)}, {view['ms']:.1f} ms"
 
 
 def _verdict(result: Json) -> str:

@@ -44,7 +44,7 @@ class Playback:
     paths: tuple[Path, ...]
     asked: list[Shot] = field(default_factory=list)
     untaken: list[Shot] = field(default_factory=list)
-    main: Image | None = None
+    given: dict[Shot, Frame | None] = field(default_factory=dict)
 
     def take(self, shot: Shot, deadline: Deadline) -> Frame | None:
         self.asked.append(shot)
@@ -53,7 +53,8 @@ class Playback:
             self.untaken.append(shot)
         if take is None or take.frame is None:
             return None
-        image = read_frame(self.paths[take.frame])
-        self.main = image if self.main is None else self.main
         pose = take.robot_pose
-        return Frame(image, take.camera_serial, pose and (pose[0], pose[1], pose[2]))
+        self.given[shot] = Frame(
+            read_frame(self.paths[take.frame]), take.camera_serial, pose and (pose[0], pose[1], pose[2])
+        )
+        return self.given[shot]
