@@ -22,6 +22,7 @@ class Sight(BaseModel):
     labels: tuple[str, ...]
     scale: float = 1.0  # an image is resized by this first
     min_score: float = 0.25
+    seen: str = ""  # the fingerprints of the images that it trained on
 
 
 class Card(BaseModel):

@@ -5,7 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from models.training.plan import Plan
 
 REPORT_EVERY_S = 15.0
 CHECKPOINT_EVERY_S = 60.0
+CLOSING_S = 20.0  # to judge and export a small network
 HELD_OUT = 2**32  # no step has this number, so its random samples are never trained on
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -38,6 +39,14 @@ class Trainer(Protocol):
     def evaluate(self, rng: np.random.Generator) -> dict[str, float]: ...
 
     def export(self, rng: np.random.Generator) -> Export: ...
+
+
+@runtime_checkable
+class Closing(Protocol):
+    """A trainer whose judging and export take a time that depends on its data."""
+
+    def closing_s(self, step_s: float) -> float:
+        """How long they will take, on a machine that takes `step_s` for a step."""
 
 
 @dataclass
@@ -96,9 +105,10 @@ def mixed_precision() -> torch.autocast:
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: Tensor, learning_rate: float) -> None:
+    """A group of weights may have a `pace`, its share of the learning rate."""
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     for group in optimizer.param_groups:
-        group["lr"] = learning_rate
+        group["lr"] = learning_rate * group.get("pace", 1.0)
     optimizer.zero_grad()
     loss.backward(inputs=weights)
     nn.utils.clip_grad_norm_(weights, 1.0)
@@ -114,7 +124,8 @@ def _run(trainer: Trainer, plan: Plan, spent: Spent, report: Callable[[str], Non
     began_s, began_cpu_s = clock.now_s() - spent.seconds, time.process_time() - spent.cpu_seconds
     reported_s = saved_s = spent.seconds
     recent: list[dict[str, float]] = []
-    while (progress := plan.progress(spent.steps, spent.seconds)) < 1:
+    opening_s = 0.0 if plan.began_s is None else clock.now_s() - plan.began_s
+    while (progress := plan.progress(spent.steps, spent.seconds, opening_s + _closing_s(trainer, spent))) < 1:
         # Seeded by the step's number, so a resumed run sees the batches that an unbroken one would.
         losses = trainer.step(np.random.default_rng([plan.seed, spent.steps]), progress)
         if not all(map(math.isfinite, losses.values())):
@@ -129,6 +140,10 @@ def _run(trainer: Trainer, plan: Plan, spent: Spent, report: Callable[[str], Non
         if spent.seconds - saved_s >= CHECKPOINT_EVERY_S:
             _save_checkpoint(trainer, plan, spent)
             saved_s = spent.seconds
+
+
+def _closing_s(trainer: Trainer, spent: Spent) -> float:
+    return trainer.closing_s(spent.seconds / max(spent.steps, 1)) if isinstance(trainer, Closing) else CLOSING_S
 
 
 def _identity(trainer: Trainer, plan: Plan) -> str:

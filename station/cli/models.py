@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from imaging.clock import SYSTEM_CLOCK
 from imaging.errors import InputError, StationError
+from station.cli.dataset import PartOption, UnlabelledOption
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 if TYPE_CHECKING:
@@ -21,14 +23,56 @@ app = typer.Typer()
 train = typer.Typer(help="Train a model, and write it as ONNX. Needs the train extra.", no_args_is_help=True)
 app.add_typer(train, name="train")
 
+TRAIN_EXTRA = ("torch", "torchvision", "timm", "ultralytics", "onnx", "onnxscript")
+
 Out = Annotated[Path, typer.Option(help="The model file to write, such as model.onnx.")]
-Minutes = Annotated[float, typer.Option(min=0.01, max=100_000, help="How long to train.")]
+Minutes = Annotated[float, typer.Option(min=0.01, max=100_000, help="How long the command may take, export included.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Train for this many steps instead, to repeat a run.")]
 Preset = Annotated[Literal["small", "paper"], typer.Option(help="Light enough for a CPU, or built as published.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Decides the first weights and every batch.")]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="CPU threads; by default one for each core.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the interrupted run for this --out.")]
 Provider = Annotated[Literal["auto", "cpu", "cuda", "tensorrt"], typer.Option(help="What runs the model.")]
+
+
+@train.command()
+def detector(
+    datasets: Annotated[list[Path], typer.Argument(help="Folders of labelled images, in any of the usual formats.")],
+    out: Out,
+    minutes: Minutes = 15,
+    steps: Steps = None,
+    architecture: Annotated[Literal["yolov8", "rtdetr"], typer.Option(help="RT-DETR needs a GPU's time.")] = "yolov8",
+    preset: Preset = "small",
+    backbone: Annotated[
+        str | None, typer.Option(help='For the small preset: a ResNet\'s name in timm, its file, or "untrained".')
+    ] = None,
+    weights: Annotated[Path | None, typer.Option(help="For the paper preset: a .pt file of Ultralytics.")] = None,
+    scale: Annotated[
+        float | None, typer.Option(min=0.02, max=8, help="Resize images by this; by default, to suit the defects.")
+    ] = None,
+    augment: Annotated[bool, typer.Option(help="Flip, zoom, relight and splice the training crops.")] = True,
+    part: PartOption = None,
+    unlabelled: UnlabelledOption = "auto",
+    seed: Seed = 0,
+    threads: Threads = None,
+    resume: Resume = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Train a defect detector, and judge it on parts that are held out."""
+    plan = make_plan(out, preset, minutes, steps, seed, threads, resume)
+    if backbone if preset == "paper" else weights:
+        raise InputError("--backbone goes with the small preset, and --weights with --preset paper.")
+    from models.datasets import load_dataset
+
+    dataset = load_dataset(datasets, seed, part=part, unlabelled=unlabelled)
+    for note in dataset.notes:
+        tell(note)
+    from models.detection.training.backbone import DEFAULT_BACKBONE
+    from models.detection.training.trainer import Choices, train_detector
+
+    choices = Choices(architecture, backbone or DEFAULT_BACKBONE, weights, scale, augment)
+    print_card(train_detector(dataset, choices, plan, tell), form, model=str(out))
+    tell(f"Next: station evaluate {shlex.quote(str(out))} DATASET, or station recipe new DIR good.png --model MODEL")
 
 
 @train.command()
@@ -124,9 +168,8 @@ def fuse(
 def make_plan(
     out: Path, preset: Preset, minutes: float, steps: int | None, seed: int, threads: int | None, resume: bool
 ) -> "Plan":
-    if missing := [
-        name for name in ("torch", "torchvision", "onnx", "onnxscript") if not importlib.util.find_spec(name)
-    ]:
+    began_s = SYSTEM_CLOCK.now_s()
+    if missing := [name for name in TRAIN_EXTRA if not importlib.util.find_spec(name)]:
         raise StationError(
             f"Training needs the train extra, and {missing[0]} is not installed. "
             'In the project\'s folder, run: pip install -c constraints.txt -e ".[train]"'
@@ -135,10 +178,11 @@ def make_plan(
         raise InputError(f"{out} would be replaced by an ONNX model. Give --out a name that ends in .onnx.")
     from models.training.plan import Plan
 
-    return Plan(out, preset, minutes, steps, seed, threads, resume, shlex.join(["station", *sys.argv[1:]]))
+    return Plan(out, preset, minutes, steps, seed, threads, resume, shlex.join(["station", *sys.argv[1:]]), began_s)
 
 
 def print_card(card: "Card", form: Format, **about: str) -> None:
-    row = {**about, **card.model_dump(exclude={"inputs", "figures"}), **card.figures}
+    sight = card.sight.model_dump(exclude={"seen"}) if card.sight else {}
+    row = {**about, **card.model_dump(exclude={"inputs", "figures", "sight"}), **sight, **card.figures}
     rows = [row] if form is Format.JSONL else [{"key": key, "value": value} for key, value in row.items()]
     print_rows(rows, [Column("key", max(map(len, row))), Column("value")], form)

@@ -6,7 +6,7 @@ import torch
 from imaging.clock import ManualClock
 from imaging.errors import InputError, StationError
 from models.runtime import Model, ModelError
-from models.training.loop import train
+from models.training.loop import CLOSING_S, train
 from models.training.plan import Plan
 from tests.models.training.toy import Gain, ToyTrainer
 
@@ -32,11 +32,22 @@ def test_the_time_budget_ends_a_run_and_progress_is_told(plan):
     card = train(
         lambda: ToyTrainer(lambda _: clock.sleep(1)), replace(plan, steps=None, minutes=2), lines.append, clock
     )
-    assert card.steps == 120
+    assert card.steps == 120 - CLOSING_S
     assert card.figures["gain"] == pytest.approx(3, abs=0.05)
-    assert len(lines) == 9 and "step 120" in lines[-1]
+    assert len(lines) == 7 and "step 90" in lines[-1]
     assert Model.load(plan.out, "fusion").card == card
     assert list(plan.out.parent.iterdir()) == [plan.out]
+
+
+def test_the_budget_covers_loading_and_closing(plan):
+    class SlowToClose(ToyTrainer):
+        def closing_s(self, step_s):
+            return 15 * step_s
+
+    clock = ManualClock()
+    plan = replace(plan, steps=None, minutes=2, began_s=clock.now_s())
+    clock.sleep(30)
+    assert train(lambda: SlowToClose(lambda _: clock.sleep(2)), plan, print, clock).steps == (120 - 30 - 30) / 2
 
 
 @pytest.mark.parametrize(("error", "seen"), [(KeyboardInterrupt, StationError), (MemoryError, MemoryError)])

@@ -1,0 +1,82 @@
+"""A pretrained ResNet under a light feature pyramid. ImageNet's features are what make minutes of training enough."""
+
+from pathlib import Path
+from typing import Self
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from imaging.errors import StationError
+
+DEFAULT_BACKBONE = "resnet18.a1_in1k"
+UNTRAINED = "untrained"
+STRIDES = (8, 16, 32)
+IMAGENET_MEAN, IMAGENET_STD = 0.45, 0.226
+
+
+def load_resnet(source: str) -> nn.Module:
+    """A ResNet by its name in timm, a ResNet-18 from a file of weights, or an untrained one."""
+    try:
+        if source == UNTRAINED:
+            resnet = timm.create_model("resnet18")
+        elif Path(source).is_file():
+            resnet = timm.create_model("resnet18", pretrained=True, pretrained_cfg_overlay={"file": source})
+        else:
+            resnet = timm.create_model(source, pretrained=True)
+    except Exception as error:  # the hub's, the file formats' and timm's own have no common base
+        raise StationError(
+            f'Cannot load the backbone "{source}": {str(error).splitlines()[0]}\nIts first use downloads it from '
+            f"huggingface.co. With no internet, copy model.safetensors of timm/{DEFAULT_BACKBONE} to this machine, "
+            "and give its path to --backbone."
+        ) from None
+    if not isinstance(resnet, timm.models.ResNet) or not isinstance(resnet.conv1, nn.Conv2d):
+        raise StationError(
+            f'The backbone "{source}" is not a plain ResNet. Try {DEFAULT_BACKBONE} or resnet50.a1_in1k.'
+        )
+    return resnet
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Pyramid(nn.Module):
+    """Features at strides 8, 16 and 32. The stem and first stage stay as they were trained, which saves a third."""
+
+    def __init__(self, resnet: nn.Module, channels: int, widths: tuple[int, int, int], deep: bool = False) -> None:
+        super().__init__()
+        stages = dict(resnet.named_children())
+        first = stages["conv1"]
+        assert isinstance(first, nn.Conv2d)
+        if channels == 1:
+            first.weight, first.in_channels = nn.Parameter(first.weight.sum(1, keepdim=True)), 1
+        self.stem = nn.Sequential(*(stages[name] for name in ("conv1", "bn1", "maxpool", "act1", "layer1")))
+        self.stem.requires_grad_(False)
+        self.fine, self.middle = stages["layer2"], stages["layer3"]
+        fine, middle, last = (stage["num_chs"] for stage in resnet.feature_info[2:5])  # type: ignore[index,union-attr]
+        self.coarse = (
+            nn.Sequential(stages["layer4"], _conv(last, widths[2], 1)) if deep else _conv(middle, widths[2], 3, 2)
+        )
+        self.context = _conv(3 * widths[2], widths[2], 1)
+        self.lateral = nn.ModuleList([_conv(fine, widths[0], 1), _conv(middle, widths[1], 1)])
+        self.down = nn.ModuleList([_conv(widths[1], widths[0], 1), _conv(widths[2], widths[1], 1)])
+        self.smooth = nn.ModuleList([_conv(width, width, 3) for width in widths[:2]])
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.stem.eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        fine = self.fine(self.stem((images - IMAGENET_MEAN) / IMAGENET_STD))
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        near = functional.max_pool2d(coarse, 5, 1, 2)
+        levels = [self.context(torch.cat([coarse, near, functional.max_pool2d(near, 5, 1, 2)], 1))]
+        for index, features in ((1, middle), (0, fine)):
+            above = functional.interpolate(self.down[index](levels[0]), scale_factor=2.0)
+            levels.insert(0, self.smooth[index](self.lateral[index](features) + above))
+        return levels
