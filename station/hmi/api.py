@@ -140,7 +140,7 @@ async def results(search: Annotated[Search, Query()]) -> Response:
 async def metrics(request: Request) -> Response:
     """Prometheus metrics."""
     tallies = await hub().call(caller_of(request), operating.tallies) if hub().link.connected else None
-    return Response(exposition(hub().status, tallies, hub().wiring.data_path), media_type=CONTENT_TYPE)
+    return Response(exposition(hub().link.status, tallies, hub().wiring.data_path), media_type=CONTENT_TYPE)
 
 
 @api.post("/api/session", responses={401: {"description": "Wrong."}, 429: {"description": "Too many tries."}})

@@ -44,7 +44,8 @@ def header(visit: Visit, title: str) -> None:
     def show(status: Json) -> None:
         word, alarm = status.get("state", "starting"), status.get("alarm")
         icon.name = STATE_ICONS[word]
-        state.text = name_of(word) + (f": {name_of(alarm['reason'])}" if alarm else "")
+        manual = status.get("manual") and t("Manual control: {name}", name=status["manual"])
+        state.text = f"{name_of(word)}: {name_of(alarm['reason'])}" if alarm else manual or name_of(word)
         chip.props["data-state"] = word
 
     visit.on_status(show)

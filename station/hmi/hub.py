@@ -1,6 +1,7 @@
 """What every page and route shares: the link, the records and the users."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate
 
@@ -16,6 +17,7 @@ from station.records.reader import Records
 if TYPE_CHECKING:
     from station.wiring import Wiring
 
+FLICKER_S = 1.5
 log = logging.getLogger(__name__)
 
 
@@ -31,11 +33,18 @@ class Hub:
         self.status_listeners: list[Callable[[Json], None]] = []
         self.answer_listeners: list[Callable[[Json], None]] = []
         self._told: Json = {}
+        self._rested = "starting", float("-inf")  # the last state but busy, and when
         link.on_status, link.on_answer = self.spread_status, lambda row: _tell(self.answer_listeners, row)
 
     @property
     def status(self) -> Json:
-        return {**self.link.status, "connected": self.link.connected}
+        """As pages show it: a short cycle does not make the state flicker."""
+        status, now_s = self.link.status, time.monotonic()
+        if status.get("state") != "busy":
+            self._rested = status.get("state", "starting"), now_s
+        elif now_s - self._rested[1] < FLICKER_S:
+            status = {**status, "state": self._rested[0]}
+        return {**status, "connected": self.link.connected}
 
     def spread_status(self) -> None:
         if (status := self.status) != self._told:

@@ -104,7 +104,7 @@ def _form(onward: str, name: str = "", remark: str = "", tone: str = "") -> HTML
         t("Sign in"),
         f"""{f'<p class="notice {tone}" role="alert">{escape(remark)}</p>' if remark else ""}
 <form method="post" action="{here}">
-<label>{t("Name")}<input name="name" value="{escape(name)}" autocomplete="username" autocapitalize="none" required
+<label>{t("User name")}<input name="name" value="{escape(name)}" autocomplete="username" autocapitalize="none" required
  {"" if name else "autofocus"}></label>
 <label>{t("Password")}<input name="password" type="password" autocomplete="current-password" required
  {"autofocus" if name else ""}></label>

@@ -128,10 +128,13 @@ def upload(
 
 def jpeg_url(image: Image, most_px: int = 1280) -> str:
     """A picture that travels in the same message as the words about it."""
+    return "data:image/jpeg;base64," + base64.b64encode(to_jpeg(image, most_px)).decode()
+
+
+def to_jpeg(image: Image, most_px: int) -> bytes:
     if (zoom := most_px / max(image.shape[:2])) < 1:
         size = max(1, round(image.shape[1] * zoom)), max(1, round(image.shape[0] * zoom))
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     if image.itemsize > 1:
         image = cv2.convertScaleAbs(image, alpha=255 / white_level(image))
-    jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 82))[1]
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.data).decode()
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 82))[1].tobytes()

@@ -7,9 +7,10 @@ from typing import Any
 
 from imaging.geometry import Box
 from imaging.pixels import Image
+from recipes.schema import Recipe
 
-OVERVIEW_PX = 1900  # twice what a panel shows, so that the HMI has pixels to average
-CLOSE_UP_PX = 640
+LARGE_PX, SMALL_PX = 1900, 640  # twice what a panel shows, so that the HMI has pixels to average
+MOST_VIEWS = 4
 BUCKETS_S = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, math.inf)
 
 
@@ -21,7 +22,7 @@ class Cutout:
     box: Box
 
     @classmethod
-    def of(cls, frame: Image, box: Box | None = None, most_px: int = OVERVIEW_PX) -> "Cutout":
+    def of(cls, frame: Image, box: Box | None, most_px: int) -> "Cutout":
         """Every nth pixel of a box, which is moved into the frame if it sticks out. That costs the line least."""
         height, width = frame.shape[:2]
         x, y, wide, high = box or (0, 0, width, height)
@@ -35,7 +36,8 @@ class Cutout:
 class Glimpse:
     row: dict[str, Any]
     time_us: int
-    views: dict[str, Cutout]
+    recipe: Recipe | None  # None if the cycle never began
+    views: dict[str, Cutout]  # the first is large
     close_up: tuple[str, Cutout] | None  # with its view
 
 

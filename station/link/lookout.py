@@ -11,7 +11,7 @@ from station.control.machine import Machine
 from station.control.messages import Alarm, Answer, Task
 from station.control.scribe import Scribe
 from station.link.focus import focus_of
-from station.link.glimpse import BUCKETS_S, CLOSE_UP_PX, OVERVIEW_PX, Cutout, Glimpse, Tallies
+from station.link.glimpse import BUCKETS_S, LARGE_PX, MOST_VIEWS, SMALL_PX, Cutout, Glimpse, Tallies
 from station.pipeline.result import Result
 from station.records.recorder import Recorder
 from station.records.tape import Tape
@@ -43,14 +43,14 @@ class Lookout(Scribe):
         if (last := self._last) is None:
             return None
         answer, time_us, sight = last
-        row, views, close_up = answer.to_json(), {}, None
+        row, recipe, views, close_up = answer.to_json(), None, {}, None
         if sight:
             recipe, frames = sight
-            most_px = OVERVIEW_PX if len(frames) == 1 else OVERVIEW_PX // 2
-            views = {view: Cutout.of(frame, most_px=most_px) for view, frame in frames.items()}
             if (focus := focus_of(recipe, row)) and focus[0] in frames:
-                close_up = focus[0], Cutout.of(frames[focus[0]], focus[1], CLOSE_UP_PX)
-        return Glimpse(row, time_us, views, close_up)
+                close_up = focus[0], Cutout.of(frames[focus[0]], focus[1], SMALL_PX)
+            names = sorted(frames, key=lambda view: not close_up or view != close_up[0])[:MOST_VIEWS]
+            views = {v: Cutout.of(frames[v], None, LARGE_PX if v == names[0] else SMALL_PX) for v in names}
+        return Glimpse(row, time_us, recipe, views, close_up)
 
     def tallies(self) -> Tallies:
         with self._machine.changed:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from station.records.changes import Changes
 from station.records.database import Database
 
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -23,6 +25,7 @@ class Filter:
     pinned: bool = False
     with_frames: bool = False
     ids: tuple[int, ...] = ()
+    but_reasons: tuple[str, ...] = ()
     after_id: int | None = None
     review: Literal["confirmed", "overruled", "open"] | None = None  # an open record has had none
 
@@ -42,16 +45,15 @@ class Filter:
             index = "INDEXED BY cycles_by_time"
         else:
             index = f"INDEXED BY {rows}_by_{'outcome' if self.serial is None else 'serial'}"
-        among = "IN (SELECT value FROM json_each(?))"
         tests = [
             ("c.time_us >= ?", self.since_us),
             ("c.time_us < ?", self.until_us),
             ("c.serial = ?", self.serial),
-            (f"c.outcome_id {among}", outcomes),
-            (f"c.id {among}", ids),
-            (f"c.id {among}", pins),
-            (f"c.id {among}", reviewed),
-            (f"c.id NOT {among}", changes.reviewed() if self.review == "open" else None),
+            (f"c.outcome_id {_AMONG}", outcomes),
+            (f"c.id {_AMONG}", ids),
+            (f"c.id {_AMONG}", pins),
+            (f"c.id {_AMONG}", reviewed),
+            (f"c.id NOT {_AMONG}", changes.reviewed() if self.review == "open" else None),
             ("c.id > ?", self.after_id),
         ]
         where, values = _all_given(tests)
@@ -60,7 +62,10 @@ class Filter:
     def _outcomes(self, records: Database) -> str | None:
         tests = [(f"{key} = ?", getattr(self, key)) for key in ("recipe_id", "revision", "reason", "pose_source")]
         verdicts = json.dumps(self.verdicts) if self.verdicts else None
-        where, values = _all_given([*tests, ("verdict IN (SELECT value FROM json_each(?))", verdicts)])
+        others = json.dumps(self.but_reasons) if self.but_reasons else None
+        where, values = _all_given(
+            [*tests, (f"verdict {_AMONG}", verdicts), (f"ifnull(reason, '') NOT {_AMONG}", others)]
+        )
         if not values and not self.with_frames and self.serial is None:
             return None
         return str(records.value(f"SELECT json_group_array(id) FROM outcomes WHERE {where}", values))

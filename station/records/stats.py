@@ -49,6 +49,16 @@ def _periods(records: Records, only: Filter, by: Grouping) -> Iterator[tuple[str
 
 
 def summarise(records: Records, only: Filter) -> Json:
+    return {
+        **counts(records, only),
+        **_percentiles(records, only, "ms"),
+        **_percentiles(records, only, "cycle_ms"),
+        **_drift(records, only),
+    }
+
+
+def counts(records: Records, only: Filter) -> Json:
+    """From an index alone, if the filter names a recipe."""
     outcomes = {row["id"]: row for row in records.database.rows("SELECT * FROM outcomes")}
     tallies: dict[str, Counter[str]] = {"verdict": Counter(), "reason": Counter(), "pose_source": Counter()}
     for outcome_id, count in records.select("c.outcome_id, count(*)", only, "GROUP BY c.outcome_id"):
@@ -61,9 +71,6 @@ def summarise(records: Records, only: Filter) -> Json:
         "yield": _share(verdicts["pass"], verdicts.total()),
         "recovery_share": _share(sources.total() - sources["direct"], sources.total()),
         **{f"{key}s": dict(tally.most_common()) for key, tally in tallies.items()},
-        **_percentiles(records, only, "ms"),
-        **_percentiles(records, only, "cycle_ms"),
-        **_drift(records, only),
     }
 
 

@@ -44,6 +44,7 @@
 
   window.station = {
     detour: (path) => location.assign(`${path}?next=${encodeURIComponent(location.pathname + location.search)}`),
+    back: (path) => (document.referrer.startsWith(location.origin) && history.length > 1 ? history.back() : location.assign(path)),
     signOut() {
       const form = Object.assign(document.createElement("form"), { method: "post", action: "/sign-out" });
       document.body.appendChild(form).submit();
