@@ -12,7 +12,7 @@ import typer
 
 from imaging.clock import SYSTEM_CLOCK
 from imaging.errors import InputError, StationError
-from station.cli.dataset import PartOption, UnlabelledOption
+from station.cli.dataset import PartOption, UnlabelledOption, tell_notes
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 if TYPE_CHECKING:
@@ -65,8 +65,7 @@ def detector(
     from models.datasets import load_dataset
 
     dataset = load_dataset(datasets, seed, part=part, unlabelled=unlabelled)
-    for note in dataset.notes:
-        tell(note)
+    tell_notes(dataset.notes)
     from models.detection.training.backbone import DEFAULT_BACKBONE
     from models.detection.training.trainer import Choices, train_detector
 
