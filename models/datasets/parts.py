@@ -12,7 +12,7 @@ from models.datasets.words import says_good, shape, telling, words
 
 MIN_PARTS = 3  # a field with fewer values is a camera or a side
 MIN_SHARED = 0.6  # of the images, the share that must have a fellow for a guess to hold
-_SHOTS = {"exp", "exposure", "ev", "cam", "camera", "view", "light", "angle", "deg", "crop", "tile", "frame"}
+_SHOTS = {"exp", "exposure", "ev", "cam", "camera", "view", "light", "angle", "deg", "crop", "frame"}
 _SIDES = {"top", "bottom", "side", "left", "right", "front", "back", "dark", "bright"}
 _NOT_PARTS = _SHOTS | {"class", "type", "line", "v"}
 _MOMENT = re.compile(r"(?<!\d)20\d\d([-_.]?)[01]\d\1[0-3]\d(?:[-_ T]?[0-2]\d([-_.]?)[0-5]\d\2[0-5]\d)?(?!\d)")

@@ -36,7 +36,7 @@ class Reading:
 
 def read_folder(root: Path, part: str | None, unlabelled: Unlabelled) -> Reading:
     folder = Folder.scan(root)
-    labels = list(class_names(folder, [root])[root].values())  # first, as this refuses a newer format
+    labels = [label for _, label in sorted(class_names(folder, [root])[root].items())]
     masks = mask_stems(folder)
     images = [picture for picture in folder.pictures if picture not in masks]
     if not images:
@@ -60,7 +60,7 @@ def read_folder(root: Path, part: str | None, unlabelled: Unlabelled) -> Reading
 
     formats = " and ".join(dict.fromkeys(one.format for one in read.values() if one))
     notes = [f"{len(kept)} images, labelled by {formats or 'their folders alone'}.", *notes, f"Parts: {how}."]
-    faults = Counter(problem.kind for problem in folder.problems)
+    faults = Counter[str](problem.kind for problem in folder.problems)
     if left_out := ", ".join(f"{faults[kind]} {words}" for kind, words in _COUNTED.items() if faults[kind]):
         notes.append(f"Left out: {left_out}. `station dataset check` names them.")
     return Reading(root, samples, labels, folder.problems, notes)

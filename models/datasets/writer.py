@@ -50,7 +50,9 @@ class DatasetWriter:
         self._rows.append(row | {"note": note})
 
     def finish(self) -> None:
-        splits = {split: f"images/{split}" for split in SPLITS if (self._folder / "images" / split).is_dir()}
+        splits: dict[str, str] = {
+            split: f"images/{split}" for split in SPLITS if (self._folder / "images" / split).is_dir()
+        }
         description = {FORMAT_KEY: FORMAT, **splits, "names": dict(enumerate(self._numbers))}
         text = yaml.safe_dump(description, allow_unicode=True, sort_keys=False)
         (self._folder / "data.yaml").write_text(text, encoding="utf-8")

@@ -23,6 +23,7 @@ from models.defects import Extent
 GAP_PX = 4  # pieces this close are one defect: a thin line breaks up at the threshold
 SPECK_PX = 3  # beside a real defect, a piece this small is a slip of the brush
 MAX_CLASSES = 20  # a mask no brighter than this holds the numbers of classes
+MAX_FLAT_LEVELS = 8
 MAX_GREY_SHARE = 0.3
 _PHOTOS = (".jpg", ".jpeg")
 _ENDING = re.compile(r"[-_. ](mask|label|gt|seg)$", re.IGNORECASE)
@@ -92,7 +93,7 @@ def _read(file: Path, label: str | None, names: Mapping[int, str], size: tuple[i
         return []
     lit = mask[mask > 0]
     levels = np.flatnonzero(np.bincount(lit)).tolist()
-    if len(levels) > MAX_CLASSES:  # soft edges, or JPEG's
+    if top > MAX_CLASSES and len(levels) > MAX_FLAT_LEVELS:  # soft edges, or JPEG's
         if np.count_nonzero((lit > top // 8) & (lit < top - top // 8)) > MAX_GREY_SHARE * mask.size:
             raise InputError("It has a mask's name, but looks like a photograph.")
         return _pieces(mask > top // 2, label or DEFAULT_LABEL)

@@ -1,0 +1,136 @@
+"""Running a model on labelled images, and all the figures that come of it."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from imaging.files import read_image
+from models.datasets.sample import Dataset, Sample
+from models.defects import Defect, Finder
+from models.evaluation.choice import Choice, align_classes
+from models.evaluation.precision import Precision, average_precision, match
+from models.evaluation.rates import UNITS, Outcomes, Rate, Unit
+from models.evaluation.target import Target, threshold_for
+
+LEAST_SCORE = 0.001  # AP is taken down to here, as is usual
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: str
+    dataset: Dataset
+    choice: Choice
+    labels: tuple[str, ...]
+    samples: list[Sample]  # these and `found` use the names in `labels`
+    found: list[list[Defect]]
+    min_score: float
+    precision: Precision
+    outcomes: dict[Unit, Outcomes]
+    target: Target
+    remarks: list[str]
+
+    @property
+    def heading(self) -> str:
+        parts = len(self.outcomes["part"].top)
+        return f"{len(self.samples)} images of {parts} parts from {self.dataset.name}: {self.choice.words}."
+
+    def class_rows(self) -> list[Row]:
+        """`found` and `false_boxes` are at the threshold, and at an overlap of 0.5."""
+        rows = []
+        for label in self.labels:
+            matches, own = match(label, self.samples, self.found), self.precision.classes.get(label)
+            hits = matches.hits[0, matches.scores >= self.min_score]
+            counts = {"marks": int(matches.marks.sum()), "found": int(hits.sum()), "false_boxes": int((~hits).sum())}
+            rows.append(
+                {"kind": "class", "label": label, **counts, "ap50": own and own.ap50, "ap50_95": own and own.ap50_95}
+            )
+        return rows
+
+    def summary(self) -> Row:
+        classes, any_marks = self.class_rows(), bool(self.precision.classes)
+        return {
+            "kind": "summary",
+            "model": self.model,
+            "dataset": self.dataset.name,
+            "images": len(self.samples),
+            "parts": len(self.outcomes["part"].top),
+            "trained_on": self.choice.trained_on,
+            "warning": self.choice.warning,
+            "min_score": self.min_score,
+            **{key: sum(row[key] for row in classes) for key in ("marks", "found", "false_boxes")},
+            "ap50": self.precision.map50 if any_marks else None,
+            "ap50_95": self.precision.map50_95 if any_marks else None,
+        }
+
+    def rate_rows(self) -> Iterator[Row]:
+        for unit, outcomes in self.outcomes.items():
+            rates = {
+                "escapes": outcomes.escapes(self.min_score),
+                "false_rejects": outcomes.false_rejects(self.min_score),
+            }
+            yield from ({"kind": kind, "by": unit, **_rate_keys(rate)} for kind, rate in rates.items())
+
+    def target_row(self) -> Row:
+        target = self.target
+        rates = {"escapes": _rate_keys(target.escapes), "false_rejects": _rate_keys(target.false_rejects)}
+        return {
+            "kind": "target",
+            **asdict(target),
+            **rates,
+            "proven": target.proven,
+            "parts_needed": target.parts_needed,
+        }
+
+
+def find_all(finder: Finder, samples: Sequence[Sample], threads: int = 1) -> Iterator[list[Defect]]:
+    """In the samples' order."""
+
+    def find(sample: Sample) -> list[Defect]:
+        return finder.find(read_image(sample.path, colour=True), None, LEAST_SCORE)
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(find, samples)
+
+
+def judge(
+    model: str,
+    labels: Sequence[str],
+    dataset: Dataset,
+    choice: Choice,
+    found: Sequence[Sequence[Defect]],
+    min_score: float,
+    escape_rate: float,
+) -> Evaluation:
+    """`labels` are the model's, and `found` is what it found in each of the chosen images."""
+    true_names, found_names, remark = align_classes(dataset.labels, labels)
+    samples = [
+        replace(sample, marks=tuple(replace(mark, label=true_names[mark.label]) for mark in sample.marks))
+        for sample in choice.samples
+    ]
+    renamed = [[replace(defect, label=found_names[defect.label]) for defect in defects] for defects in found]
+    common = tuple(dict.fromkeys((*true_names.values(), *found_names.values())))
+    outcomes = {unit: Outcomes.by(unit, samples, renamed) for unit in UNITS}
+    target = threshold_for(escape_rate, outcomes["part"], LEAST_SCORE)
+    precision = average_precision(common, samples, renamed)
+    remarks = [remark] if remark else []
+    if (
+        choice.trained_on is not None
+        and choice.trained_on < len(samples)
+        and all(one.split == "val" for one in samples)
+    ):
+        remarks.append(
+            "Training chooses its threshold on the validation split, so only a test split tries that fairly."
+        )
+    return Evaluation(model, dataset, choice, common, samples, renamed, min_score, precision, outcomes, target, remarks)
+
+
+def percent(share: float | None) -> str:
+    """Without the sign."""
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
+def _rate_keys(rate: Rate) -> Row:
+    return {**asdict(rate), "rate": rate.share}
