@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imaging.geometry import Box, Point
-from imaging.pixels import Floats, Image
+from imaging.pixels import Image
 
 Mask = NDArray[np.bool_]
 MASK_DEPTH = 0.1  # a flaw's mask holds all that is sunk by more than this share of its depth
@@ -31,8 +31,8 @@ class Floor(StrEnum):
 
 
 class Surface(NamedTuple):
-    height: Floats
-    albedo: Floats
+    height: Image
+    albedo: Image
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Scratch:
     def reach(self) -> float:
         return self.length * math.hypot(0.5, self.bow) + self.width
 
-    def hollow(self, along: Floats, across: Floats) -> tuple[Floats, Floats]:
+    def hollow(self, along: Image, across: Image) -> tuple[Image, Image]:
         """How far each point is sunk, and the share of its texture that is wiped out."""
         run = along / (self.length / 2)
         wall = self.width * (0.35 if self.floor is Floor.FLAT else 0.5)
@@ -83,7 +83,7 @@ class Hollow:
     def reach(self) -> float:
         return self.radius * self.stretch
 
-    def hollow(self, along: Floats, across: Floats) -> tuple[Floats, Floats]:
+    def hollow(self, along: Image, across: Image) -> tuple[Image, Image]:
         ahead = along / self.radius / np.where(along > 0, np.float32(1), np.float32(self.stretch))
         inside = _eased(1 - np.hypot(ahead, across / self.reach))
         return inside * (self.slope * self.radius), inside * float(self.kind is Kind.PIT)
@@ -112,4 +112,4 @@ def carve(surface: Surface, flaw: Flaw) -> tuple[Box, Mask]:
 
 def _eased(share: Image) -> Image:
     share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
+    return np.asarray(share * share * (3 - 2 * share))

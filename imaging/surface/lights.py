@@ -30,10 +30,10 @@ class Dome:
     sector_deg: float = 70.0
     sector_from_deg: float = 22.0  # from the zenith
 
-    def radiance(self, polar_deg: Floats, azimuth_deg: Floats) -> Floats:
+    def radiance(self, polar_deg: Image, azimuth_deg: Image) -> Image:
         sector = _ramp(self.sector_deg / 2 - np.abs((azimuth_deg + 90) % 180 - 90), 8)
-        dim: Floats = self.dimmed * sector * _ramp(polar_deg - self.sector_from_deg, 6)
-        return _ramp(polar_deg - self.port_deg, 2) * _ramp(90 - polar_deg, 10) * (1 - dim)
+        dim = self.dimmed * sector * _ramp(polar_deg - self.sector_from_deg, 6)
+        return np.asarray(_ramp(polar_deg - self.port_deg, 2) * _ramp(90 - polar_deg, 10) * (1 - dim))
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Ring:
     bars: int = 0
     coaxial: float = 0.0
 
-    def radiance(self, polar_deg: Floats, azimuth_deg: Floats) -> Floats:
+    def radiance(self, polar_deg: Image, azimuth_deg: Image) -> Image:
         ring = _ramp(self.width_deg / 2 - np.abs(90 - polar_deg - self.elevation_deg), 4)
         if self.bars:
             ring *= _ramp(np.cos(np.radians(azimuth_deg * self.bars)), 0.4)

@@ -35,7 +35,7 @@ def write_recipe(folder: Path, cell: SimCell, **keys: Any) -> None:
 
     middle = view.project(view.aim[:2]).round(3).tolist()
     views: dict[str, dict[str, Any]] = {name: {"stage_deg": angle} for name, angle in STAGE_DEG.items()}
-    views[MAIN_VIEW] |= {"stage_centre": middle, "stage_clockwise": view.mirrored}
+    views[MAIN_VIEW] |= {"stage_centre": middle, "stage_clockwise": not view.mirrored}
     outline = box((0, 0), drawing.LENGTH_MM + 2, drawing.WIDTH_MM + 2)
     locate = {
         "pick": middle,
