@@ -133,10 +133,14 @@ class Revisions:
             self._point_at(revision, who, "publish", note)
         return revision
 
-    def roll_back(self, recipe_id: int, who: str, number: int | None = None, note: str = "") -> Revision:
+    def roll_back(
+        self, recipe_id: int, who: str, number: int | None = None, note: str = "", based_on: int | None = None
+    ) -> Revision:
         """Publish an earlier revision again, under its own number: by default, the one that the current replaced."""
         with self._changes.transaction():
             current = self.get(recipe_id)
+            if based_on not in (None, current.number):
+                raise InputError(f"Recipe {recipe_id} was published again just now. Look at its revisions anew.")
             if number is None and current.replaced is None:
                 raise InputError(f"There is nothing before {current} to roll back to.")
             revision = self.get(recipe_id, current.replaced if number is None else number)

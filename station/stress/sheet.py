@@ -6,7 +6,7 @@ import numpy as np
 
 from imaging.pixels import Image
 from station.pipeline.overlay import write_text
-from station.stress.trials import THUMBNAIL_PX, Outcome, Series
+from station.stress.trials import THUMBNAIL_PX, WORST_FIRST, Outcome, Series
 
 MOST_COLUMNS = 16
 _COLOURS = {
@@ -27,7 +27,7 @@ def draw_sheet(series: Sequence[Series]) -> Image:
         top = row * down + _GAP_PX
         write_text(sheet, one.level, (10, top + 46), (0, 0, 0), 18)
         write_text(sheet, one.damage.replace("_", " "), (10, top + 72), (90, 90, 90), 18)
-        worst_first = sorted(one.trials, key=lambda trial: list(_COLOURS).index(trial.outcome))
+        worst_first = sorted(one.trials, key=lambda trial: WORST_FIRST.index(trial.outcome))
         for column, trial in enumerate(worst_first[:columns]):
             left, source = _LABEL_PX + column * across, trial.result.pose_source
             cell = sheet[top : top + THUMBNAIL_PX + _BAR_PX, left : left + THUMBNAIL_PX]

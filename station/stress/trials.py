@@ -11,6 +11,7 @@ import numpy as np
 
 from imaging.badlight import BadLight
 from imaging.clock import Deadline
+from imaging.errors import InputError
 from imaging.geometry import Pose
 from imaging.pixels import Image, white_level
 from models.restoration import cut_context
@@ -32,6 +33,10 @@ class Outcome(StrEnum):
     WRONG = "wrong"
 
 
+WORST_FIRST = tuple(reversed(Outcome))
+WHOLE_FRAME = "whole frame"
+
+
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
@@ -47,13 +52,19 @@ class Series:
     trials: list[Trial]
 
 
+def plan(job: Job) -> list[tuple[str, TaughtLevel, Damage]]:
+    if not job.levels:
+        raise InputError(f'Recipe "{job.recipe.name}" has no levels, and the stress test is of locating.')
+    whole: list[tuple[str, TaughtLevel, Damage]] = [(WHOLE_FRAME, job.levels[-1], kind) for kind in Drift]
+    return whole + [(level.name, level, kind) for level in job.levels for kind in (*BadLight, *Loss)]
+
+
 def run_trials(job: Job, reference: Image, count: int, brackets: bool, seed: int) -> Iterator[Series]:
     """Each kind of damage on each level. With the last level erased, any pose at all is wrong."""
-    job, rng = replace(job, guide=None), np.random.default_rng(seed)
+    job, rng = replace(job, guide=None, inspector=None), np.random.default_rng(seed)
+    damages = plan(job)
     placings = [_moved(job, reference, rng) for _ in range(_PLACINGS)]
-    plan: list[tuple[str, TaughtLevel, Damage]] = [("whole frame", job.levels[-1], kind) for kind in Drift]
-    plan += [(level.name, level, kind) for level in job.levels for kind in (*BadLight, *Loss)]
-    for name, level, kind in plan:
+    for name, level, kind in damages:
         trials = [_trial(job, level, kind, *placings[index % _PLACINGS], brackets, rng) for index in range(count)]
         yield Series(name, kind, trials)
 

@@ -1,0 +1,60 @@
+"""Small controls that the editor's pages share."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+
+from nicegui import ui
+
+from station.hmi.widgets import button
+
+
+def icon_button(icon: str, words: str, on_click: Callable[[], object]) -> ui.button:
+    made = button("", on_click, icon=icon)
+    made.props.update({"aria-label": words, "title": words})
+    return made
+
+
+@contextmanager
+def sheet(heading: str) -> Iterator[ui.dialog]:
+    """A dialog to fill, and then to `answer`."""
+    with ui.context.client.content, ui.dialog() as dialog, ui.card().classes("sheet"):
+        ui.label(heading).classes("heading")
+        yield dialog
+
+
+async def answer(dialog: ui.dialog) -> object:
+    try:
+        return await dialog
+    finally:
+        if not dialog.is_deleted:
+            dialog.delete()
+
+
+@contextmanager
+def table_of(headings: Sequence[str]) -> Iterator[None]:
+    with ui.element("div").classes("rows"), ui.element("table"):
+        with ui.element("tr"):
+            for heading in headings:
+                with ui.element("th"):
+                    ui.label(heading)
+        yield
+
+
+@contextmanager
+def row_of(*cells: str) -> Iterator[ui.element]:
+    """Whatever is made inside goes into one more cell."""
+    with ui.element("tr") as row:
+        for cell in cells:
+            with ui.element("td"):
+                ui.label(cell)
+        with ui.element("td"), ui.element("div").classes("ends"):
+            yield row
+
+
+@asynccontextmanager
+async def waiting(pressed: ui.button) -> AsyncIterator[None]:
+    pressed.props("loading").disable()
+    try:
+        yield
+    finally:
+        pressed.props(remove="loading").enable()

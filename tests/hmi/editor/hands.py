@@ -1,0 +1,93 @@
+"""An engineer's hands on the editor. Places are in the image's own pixels."""
+
+import re
+
+from tests.hmi.bench import expect
+
+
+class Hands:
+    """`count` is of clicks and drags."""
+
+    def __init__(self, page):
+        self.page, self.count = page, 0
+        self.picture, self.verdict = page.locator(".picture"), page.locator(".verdict")
+
+    def click(self, target):
+        self.count += 1
+        target.click()
+
+    def press(self, name, within="body"):
+        self.click(self.page.locator(within).get_by_role("button", name=name, exact=True))
+
+    def follow(self, press, path):
+        press()
+        self.page.wait_for_url(re.compile(path))
+        self.page.locator("body[data-ready]").wait_for(state="attached")
+
+    def open(self, name, within="body"):
+        self.follow(lambda: self.press(name, within), r"/recipes/\w+$")
+
+    def tool(self, name):
+        self.press(name, ".tools")
+        expect(self.page.locator(".tools [aria-pressed=true]")).to_contain_text(name)
+
+    def tab(self, name):
+        self.click(self.page.get_by_role("tab", name=name))
+
+    def part(self, key):
+        self.click(self.page.locator(f'[data-part="{key}"]'))
+
+    def field(self, key):
+        return self.page.locator(f'.field[data-key="{key}"]')
+
+    def type(self, key, text, index=0):
+        self.click(box := self.field(key).locator("input").nth(index))
+        box.fill(text)
+        box.press("Enter")
+
+    def choose(self, key, option):
+        self.click(self.field(key).locator(".q-select"))
+        self.click(self.page.get_by_role("option", name=option, exact=True))
+        expect(self.field(key)).to_contain_text(option)
+
+    def upload(self, name, files):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(name)
+        self.count += 1  # in the system's own dialog
+        chooser.value.set_files(files)
+
+    @property
+    def view(self):
+        """Where the image's corner is on the page, and the zoom."""
+        expect(self.picture).to_have_attribute("data-view", re.compile(","))
+        x, y, zoom = map(float, self.picture.get_attribute("data-view").split(","))
+        corner = self.picture.bounding_box()
+        return x + corner["x"], y + corner["y"], zoom
+
+    def place(self, point):
+        x, y, zoom = self.view
+        return x + (point[0] + 0.5) * zoom, y + (point[1] + 0.5) * zoom
+
+    def tap(self, point):
+        self.count += 1
+        self.page.touchscreen.tap(*self.place(point))
+
+    def drag(self, start, end):
+        self.count += 1
+        mouse, end = self.page.mouse, self.place(end)
+        mouse.move(*self.place(start))
+        mouse.down()
+        mouse.move(*end, steps=2)
+        mouse.up()
+
+    def draw(self, box, key):
+        x, y, width, height = box
+        self.drag((x - 0.5, y - 0.5), (x + width - 0.5, y + height - 0.5))
+        expect(self.page.locator(f'.shape[data-key="{key}"]')).to_be_attached()
+
+    def sees(self, verdict):
+        expect(self.verdict).to_have_attribute("data-verdict", verdict, timeout=180_000)
+
+    def publish(self, answer="Publish"):
+        self.press("Publish", ".top")
+        self.follow(lambda: self.press(answer, ".sheet"), r"\?published=")
