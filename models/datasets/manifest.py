@@ -11,7 +11,7 @@ from imaging.errors import InputError
 from models.datasets.folder import Folder, naming, read_text
 from models.datasets.pairing import Names
 from models.datasets.sample import SPLITS, Split
-from models.datasets.words import split_named
+from models.datasets.words import split_named, tidy
 
 FORMAT = 1
 FORMAT_KEY = "station_format"
@@ -34,10 +34,12 @@ def class_names(folder: Folder, homes: Collection[Path]) -> dict[Path, dict[int,
         with naming(file):
             names = content["names"]
             numbered = names.items() if isinstance(names, dict) else enumerate(names)
-            lists[file] = {int(index): name.strip() for index, name in numbered}
+            lists[file] = {int(index): tidy(name) for index, name in numbered}
     for file in folder.files:
         if file.name.lower() in _CLASS_LISTS or file.suffix.lower() in (".names", ".labels"):
             lists[file] = _listed_classes(file)
+
+    lists = {file: names for file, names in lists.items() if names}
 
     def nearest(home: Path) -> dict[int, str]:
         above = [file for file in lists if home.is_relative_to(file.parent)] or list(lists)
@@ -71,7 +73,7 @@ def own_splits(folder: Folder, images: Sequence[Path]) -> dict[Path, Split]:
 
 def _listed_classes(file: Path) -> dict[int, str]:
     """A name a line, each perhaps after its number."""
-    lines = [line.strip() for line in read_text(file).splitlines()]
+    lines = [tidy(line) for line in read_text(file).splitlines()]
     lines = [line for line in lines if line and not line.startswith(("#", "__ignore__"))]
     numbered = [match for line in lines if (match := re.fullmatch(r"([0-9]+)[\s:,;=]+(.+)", line))]
     if len(numbered) == len(lines) and sorted(int(match[1]) for match in numbered) == list(range(len(lines))):

@@ -8,14 +8,14 @@ from pathlib import Path, PurePath, PureWindowsPath
 from imaging.files import is_image_name
 from models.datasets.folder import Folder
 from models.datasets.sample import Split
-from models.datasets.words import is_role, split_named, telling
+from models.datasets.words import fold, is_role, split_named, telling
 
 Folders = tuple[str, ...]
 
 _EVER_LOOSER: tuple[Callable[[Folders], Folders], ...] = (
     lambda folders: folders,
-    lambda folders: tuple(split_named([name]) or name.casefold() for name in folders if not is_role(name)),
-    lambda folders: tuple(name.casefold() for name in telling(folders)),
+    lambda folders: tuple(split_named([name]) or fold(name) for name in folders if not is_role(name)),
+    lambda folders: tuple(fold(name) for name in telling(folders)),
     lambda folders: telling(folders)[-1:],
     lambda folders: (),
 )
@@ -35,10 +35,10 @@ def pair(folder: Folder, stems: Mapping[Path, str], images: Sequence[Path]) -> d
         places = {folders: place(folders) for folders in {folder.between(path) for path in (*images, *left)}}
         index: dict[Folders, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
         for image in images:
-            index[places[folder.between(image)]][image.stem.casefold()].append(image)
+            index[places[folder.between(image)]][fold(image.stem)].append(image)
         for file, stem in list(left.items()):
             here = places[folder.between(file)]
-            found = index[here].get(stem.casefold(), []) if here in index else []
+            found = index[here].get(fold(stem), []) if here in index else []
             if len({image.parent for image in found}) == 1:  # `a.jpg` and `a.bmp` share `a.txt`
                 pairs |= {image: file for image in found if image not in pairs}
                 del left[file]
@@ -55,8 +55,8 @@ class Names:
 
     def find(self, names: Sequence[str], beside: Path, split: Split | None = None) -> list[Path | None]:
         """For each name, the one image whose path ends most like it, unless another name fits that image better."""
-        home = tuple(part.casefold() for part in beside.parts)
-        fits = [self._closest(PureWindowsPath(name.strip().casefold()), home, split) for name in names]
+        home = tuple(fold(part) for part in beside.parts)
+        fits = [self._closest(PureWindowsPath(fold(name.strip())), home, split) for name in names]
         best: dict[Path | None, int] = defaultdict(int)
         for image, length in fits:
             best[image] = max(best[image], length)
@@ -76,8 +76,8 @@ class Names:
     def _by_ending(self) -> dict[Folders, list[Path]]:
         endings = defaultdict(list)
         for image in self._images:
-            *folders, name = (part.casefold() for part in image.parts)
+            *folders, name = (fold(part) for part in image.parts)
             for start in range(len(folders) + 1):
-                for last in (name, image.stem.casefold()):
+                for last in (name, fold(image.stem)):
                     endings[*folders[start:], last].append(image)
         return endings

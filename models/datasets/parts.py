@@ -12,6 +12,7 @@ from models.datasets.words import says_good, shape, telling, words
 
 MIN_PARTS = 3  # a field with fewer values is a camera or a side
 MIN_SHARED = 0.6  # of the images, the share that must have a fellow for a guess to hold
+MIN_UNIFORM = 0.8  # the share of the names that must have one number of fields
 _SHOTS = {"exp", "exposure", "ev", "cam", "camera", "view", "light", "angle", "deg", "crop", "frame"}
 _SIDES = {"top", "bottom", "side", "left", "right", "front", "back", "dark", "bright"}
 _NOT_PARTS = _SHOTS | {"class", "type", "line", "v"}
@@ -96,8 +97,11 @@ def _is_number(name: str) -> bool:
 def _by_field(stems: Mapping[Path, str]) -> dict[Path, str]:
     """The numbered field of the names that most finely groups the images, but for counters of shots."""
     fields = {image: re.split(r"[-_. ]+", _MOMENT.sub("when", stem)) for image, stem in stems.items()}
+    length, alike = Counter(map(len, fields.values())).most_common(1)[0]
+    if alike < MIN_UNIFORM * len(fields):
+        return {}
     guesses = []
-    for at in range(max(map(len, fields.values()), default=0)):
+    for at in range(length):
         parts = {image: part for image, row in fields.items() if (part := _field(row, at))}
         # Counted in each folder apart: `good/007` and `dent/007` have only a counter in common.
         fellows = sum(n for n in Counter((image.parent, part) for image, part in parts.items()).values() if n > 1)

@@ -1,6 +1,7 @@
 """What the names of folders say: a split, a kind of file, or good parts."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -23,6 +24,16 @@ _ROLES = MASK_FOLDERS | LABEL_FOLDERS | _IMAGE_FOLDERS | _FORMAT_FOLDERS
 _GOOD = {"good", "ok", "free", "normal", "pass", "negative", "negatives", "background", "backgrounds"}
 _BAD = {"bad", "ng", "nok", "fail", "defect", "defects", "defective", "anomaly", "abnormal", "positive"}
 _NOT = {"no", "non", "not", "without"}
+
+
+def tidy(label: str) -> str:
+    """One spelling for what looks the same: full-width letters, accents, spaces and control characters vary."""
+    return "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFKC", label).split())))
+
+
+def fold(name: str) -> str:
+    """For comparing the names of files, whose case Windows ignores and whose accents macOS takes apart."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def words(name: str) -> list[str]:

@@ -16,7 +16,7 @@ from models.evaluation.precision import Floats
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # safe for colour-blind eyes
 DASHES = ("none", "7 4", "2 3")
-WIDTH, HEIGHT, LEFT, TOP = 400, 260, 52, 12  # of a chart's plot
+WIDTH, HEIGHT, LEFT, TOP = 400, 260, 62, 12  # of a chart's plot
 PICTURE_PX = 400
 LEAST_CROP_PX = 240
 MAX_BOXES = 20
@@ -75,8 +75,8 @@ def picture(mistake: Mistake) -> str:
         if x > gain * across or y > gain * down or x + width < 0 or y + height < 0:
             return ""
         # Labels are named above their boxes and detections below, so that the two do not collide.
-        line = np.clip(y - 5 if kind == "true" else y + height + 16, 15, gain * down - 5)
-        start = np.clip(x, 3, max(gain * across - 9 * len(words), 3))
+        line = np.clip(y - 5 if kind == "true" else y + height + 19, 17, gain * down - 5)
+        start = np.clip(x, 3, max(gain * across - 11 * len(words), 3))
         box_tag = f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"/>'
         return f'<g class="{kind}">{box_tag}<text x="{start:.0f}" y="{line:.0f}">{escape(words)}</text></g>'
 

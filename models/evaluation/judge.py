@@ -75,14 +75,25 @@ class Evaluation:
 
     def target_row(self) -> Row:
         target = self.target
-        rates = {"escapes": _rate_keys(target.escapes), "false_rejects": _rate_keys(target.false_rejects)}
-        return {
-            "kind": "target",
-            **asdict(target),
-            **rates,
-            "proven": target.proven,
-            "parts_needed": target.parts_needed,
-        }
+        rates = {"escapes": target.escapes, "false_rejects": target.false_rejects}
+        rates |= zip(("image_escapes", "image_false_rejects"), self._target_by_image(), strict=True)
+        proof = {"proven": target.proven, "parts_needed": target.parts_needed}
+        return {"kind": "target", **asdict(target), **{key: _rate_keys(rate) for key, rate in rates.items()}, **proof}
+
+    @property
+    def advice(self) -> str:
+        """With the figures by image too: a part of many images is easily rejected, and not always for its defect."""
+        if self.target.min_score is None or len(self.outcomes["part"].top) == len(self.samples):
+            return str(self.target)
+        escapes, rejects = self._target_by_image()
+        return (
+            f"{self.target} By image, {self.target.min_score:g} passes {escapes.count} of {escapes.of} defective ones, "
+            f"and rejects {rejects.count} of {rejects.of} good ones."
+        )
+
+    def _target_by_image(self) -> tuple[Rate, Rate]:
+        images, min_score = self.outcomes["image"], self.target.min_score or LEAST_SCORE
+        return images.escapes(min_score), images.false_rejects(min_score)
 
 
 def find_all(finder: Finder, samples: Sequence[Sample], threads: int = 1) -> Iterator[list[Defect]]:

@@ -58,7 +58,7 @@ def _figures(evaluation: Evaluation) -> Iterator[str]:
             for row in evaluation.rate_rows()
         ),
     )
-    yield _paragraph(str(evaluation.target))
+    yield _paragraph(evaluation.advice)
     yield from (_paragraph(remark, "note") for remark in evaluation.remarks)
     yield "<h2>By class</h2>"
     yield _table(

@@ -35,7 +35,7 @@ class Target:
             return "No part is defective, so no threshold can be chosen for an escape rate."
         if self.min_score is None:
             return f"No threshold gives {goal}: nothing at all is found on {passed}."
-        cost = f"rejects {rejects.count} of {rejects.of} good ones" if rejects.of else "is untried on good ones"
+        cost = f"rejects {rejects.count} of {rejects.of} good ones" if rejects.of else "no part is good"
         words = [f"For {goal}, a threshold of {self.min_score:g} passes {passed}, and {cost}."]
         if self.proven:
             words.append(f"That proves the rate with {CONFIDENCE:.0%} confidence.")

@@ -102,4 +102,4 @@ def _print_tables(evaluation: "Evaluation") -> None:
     )
     numbers = [Column(key, 5, 0) for key in ("count", "of", "rate_%", "low_%", "high_%")]
     print_rows(rates, [Column("kind", 13), Column("by", 5), *numbers], Format.TABLE)
-    print(f"\n{evaluation.target}")
+    print(f"\n{evaluation.advice}")

@@ -11,6 +11,7 @@ from imaging.geometry import Point
 from models.datasets.folder import Folder
 from models.datasets.pairing import pair
 from models.datasets.sample import Mark, Problem, Split
+from models.datasets.words import tidy
 from models.defects import Extent
 
 DEFAULT_LABEL = "defect"
@@ -46,7 +47,7 @@ def outlined(label: str, points: Sequence[Point]) -> Mark:
     xs, ys = zip(*points, strict=True)
     box = Extent(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))
     is_box = len(points) < 3 or (len(set(points)) == 4 and len(set(xs)) == len(set(ys)) == 2)
-    return Mark(" ".join(label.split()), box, () if is_box else tuple(points))
+    return Mark(tidy(label), box, () if is_box else tuple(points))
 
 
 def require_size(stated: tuple[float, float], size: tuple[int, int]) -> None:

@@ -39,7 +39,7 @@ def _precedence(source: Source) -> int:
 
 
 def _sources(folder: Folder, file: Path, content: Mapping[str, Any], names: Names) -> dict[Path, Source]:
-    labels = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    labels = {str(category["id"]): str(category["name"] or "") for category in content["categories"]}
     entries = {str(entry["id"]): entry for entry in content["images"]}
     if len(entries) < len(content["images"]):
         raise InputError(f"{file} gives two images the same id, so their labels cannot be told apart.")

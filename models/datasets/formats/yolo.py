@@ -42,7 +42,7 @@ def _mark(line: str, names: Mapping[int, str], size: tuple[int, int]) -> Mark:
     except ValueError:
         raise NotLabelsError(f'"{line.strip()[:40]}" is not a row of numbers.') from None
     if not index.is_integer() or index < 0 or (names and index not in names):
-        raise InputError(f"{fields[0]} is not the number of a class" + (f" (0 to {max(names)})." if names else "."))
+        raise InputError(f"{fields[0]} is not the number of a class" + (" that the set lists." if names else "."))
     if len(values) < 4 or (len(values) % 2 and len(values) != 5):
         raise InputError(f"{len(values)} numbers after the class make neither a box nor a polygon.")
     if any(abs(value) > MAX_FRACTION for value in values):
