@@ -1,6 +1,6 @@
 """A recipe on disk: a folder with `recipe.toml` and the files it names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import tomlkit
 from imaging.errors import InputError
 from imaging.files import read_image, replacing, write_image
 from imaging.geometry import Point
-from imaging.pixels import Image
+from imaging.pixels import Image, to_grey
 from recipes.schema import MAIN_VIEW, Level, Recipe
 
 RECIPE_FILE = "recipe.toml"
@@ -21,9 +21,10 @@ class RecipeFiles:
 
     recipe: Recipe
     folder: Path
-    references: dict[str, Image]  # by view
+    references: dict[str, Image]  # by view, and grey
     masks: dict[str, Image]
     key: str = "locate"  # of the table that holds its levels
+    pictures: dict[str, Image] = field(default_factory=dict)  # the references as they were saved
     uncalibrated: bool = False  # so it loads even if it measures in mm
 
     @property
@@ -56,21 +57,25 @@ def _named_file(folder: Path, name: str) -> Path:
     return folder / name.replace("\\", "/")  # a recipe typed on Windows opens everywhere
 
 
-def load_recipe(folder: Path) -> RecipeFiles:
-    """Read a recipe, given its folder or its `recipe.toml`."""
+def read_recipe(folder: Path) -> Recipe:
+    """The keys alone, given a recipe's folder or its `recipe.toml`."""
     folder = folder.parent if folder.name == RECIPE_FILE else folder
     if not (folder / RECIPE_FILE).is_file():
         raise InputError(
             f"{folder} has no {RECIPE_FILE}. Name a recipe's folder, or make one with `station recipe new`."
         )
-    recipe = Recipe.load(folder / RECIPE_FILE)
+    return Recipe.load(folder / RECIPE_FILE)
+
+
+def load_recipe(folder: Path) -> RecipeFiles:
+    recipe, folder = read_recipe(folder), folder.parent if folder.name == RECIPE_FILE else folder
     main = _read_reference(folder, "reference", recipe.reference) if recipe.reference else None
     return assemble(recipe, folder, main)
 
 
 def _read_reference(folder: Path, key: str, name: str) -> Image:
     try:
-        return read_image(_named_file(folder, name))
+        return read_image(_named_file(folder, name), colour=True)
     except InputError as error:
         raise InputError(f"{folder / RECIPE_FILE}: {key}: {error}") from None
 
@@ -81,7 +86,9 @@ def assemble(recipe: Recipe, folder: Path, reference: Image | None) -> RecipeFil
     for name, view in recipe.views.items():
         if view.reference:
             references[name] = _read_reference(folder, f"views.{name}.reference", view.reference)
-    files = RecipeFiles(recipe, folder, references, {})
+    files = RecipeFiles(
+        recipe, folder, {name: to_grey(each) for name, each in references.items()}, {}, pictures=references
+    )
     return _with_masks(files) if recipe.locate else files
 
 

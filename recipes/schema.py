@@ -167,7 +167,7 @@ class Recipe(Settings):
         """A recipe that only locates that view's levels, and on one frame."""
         locate = self.locating if leader == MAIN_VIEW else Locate(levels=self.levels_of(leader))
         steps = tuple(step for step in locate.recovery.steps if step is Step.ROBUST)
-        locate = locate.model_copy(update={"recovery": Recovery(steps=steps)})
+        locate = locate.model_copy(update={"recovery": Recovery(steps=steps), "tolerance_mm": None})
         return self.model_copy(update={"locate": locate, "inspect": None, "views": {}})
 
     def anchor(self, leader: str) -> int:

@@ -14,6 +14,7 @@ from typing import Any, Self
 import tomlkit
 
 from imaging.errors import InputError
+from imaging.files import replacing
 from recipes.archive import Kind, files_in, is_plain, new_folder, packing, unpack
 from recipes.folder import RECIPE_FILE, load_recipe
 from recipes.schema import Recipe
@@ -115,11 +116,20 @@ class Snapshot:
         return dict(_leaves(self.recipe.model_dump(mode="json"), ())) | files
 
 
+def set_keys(folder: Path, values: Mapping[Key, Any]) -> None:
+    """Change those keys of a recipe's file, and leave the rest as it was typed."""
+    path = folder / RECIPE_FILE
+    text = _with_values(_decoded(path.read_bytes()), values)
+    Recipe.parse(tomllib.loads(text), str(path))
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
 def _decoded(text: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(text), "utf-8-sig").read()  # with any line ending
 
 
-def _with_values(text: str, values: dict[Key, str]) -> str:
+def _with_values(text: str, values: Mapping[Key, Any]) -> str:
     """Comments stay, unless tomlkit would misplace a value, as it does among dotted keys."""
     typed: Any = tomlkit.parse(text)
     plain: Any = tomllib.loads(text)

@@ -20,7 +20,6 @@ from drivers.wiring import STAGE_NAME, Devices
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
 from imaging.files import replacing
-from recipes.schema import MAIN_VIEW
 from station.control.library import find_recipes
 from station.control.rig import Rig
 from station.pipeline.job import Job
@@ -124,7 +123,9 @@ class _Doctor:
         path = self._wiring.calibration_path
         if path is None or not path.exists():
             problem = f"{path} does not exist" if path else "None is wired"
-            return Remark(problem, "A PLC gets no pose without one. See `station calibrate robot`.")
+            return Remark(
+                problem, "A PLC gets no pose without one, though it can inspect. See `station calibrate robot`."
+            )
         # A copy that knows no file, as a trial cycle must not count as the calibration's first use.
         self._calibration = Calibration.from_json(Calibration.load(path).to_json())
         return Remark(f"{path.name}, {self._calibration.rms_mm:.4f} mm rms")
@@ -132,14 +133,15 @@ class _Doctor:
     def recipe(self, folder: Path) -> Remark:
         job, rig = Job.load(folder, self._calibration), Rig(self._devices)
         rig.check(job.recipe)
-        size = self._frame_sizes.get(id(rig.camera(job.recipe.view(MAIN_VIEW))), job.size)
-        if size != job.size:
-            raise InputError(
-                f"The reference in {folder} is {job.size[0]} x {job.size[1]}, "
-                f"but the camera gives {size[0]} x {size[1]}. "
-                "Correct the camera's region, or take the reference again."
-            )
-        for name, view in job.recipe.views.items():
+        for name in job.recipe.view_names:
+            view, taught = job.recipe.view(name), job.frame_size(name)
+            size = self._frame_sizes.get(id(rig.camera(view)), taught)
+            if taught and size and size != taught:
+                raise InputError(
+                    f'The reference of view "{name}" in {folder} is {taught[0]} x {taught[1]}, '
+                    f"but the camera gives {size[0]} x {size[1]}. "
+                    "Correct the camera's region, or take the reference again."
+                )
             if self._wiring.stage and view.stage_deg is not None:
                 low, high = self._wiring.stage.travel_deg
                 if not low <= view.stage_deg <= high:
@@ -147,7 +149,9 @@ class _Doctor:
                         f'View "{name}" in {folder} is outside the stage\'s travel_deg. Change one of them.'
                     )
         models = [f"{kind} on {provider}" for kind, provider in job.providers.items()]
-        detail = ", ".join([f'"{job.recipe.name}"', f"{len(job.levels)} levels taught", *models])
+        work = [f"{len(job.levels)} levels taught"] if job.levels else []
+        work += [f"{len(job.inspector.views)} views inspected"] if job.inspector else []
+        detail = ", ".join([f'"{job.recipe.name}"', *work, *models])
         if not (data := DataFolder(self._wiring.data_path)).changes.exists():
             return Remark(detail)
         with Changes(data, write=False) as changes:

@@ -31,10 +31,16 @@ RESULT_COLUMNS = (
     Column("ms", 6, 1),
 )
 ROBOT_COLUMNS = (Column("x_mm", 9, 3), Column("y_mm", 9, 3), Column("rz_deg", 8, 3))
+INSPECTION_COLUMNS = (
+    Column("verdict", 11),
+    Column("reason", 17),
+    Column("defect_count", decimals=0),
+    Column("ms", 6, 1),
+)
 CHANGE_COLUMNS = (
     Column("record", decimals=0),
     Column("serial", 12),
-    Column("change", 12),
+    Column("change", 14),
     Column("was", 21),
     Column("now", 21),
     Column("moved_px", decimals=3),
@@ -60,7 +66,7 @@ def replay(
     records: Annotated[bool, typer.Option("--records", help="Run the stored cycles in --data.")] = False,
     data: DataOption = DATA,
     recipe: Annotated[Path | None, typer.Option(metavar="DIR", help="In place of the stored cycles' own.")] = None,
-    calibration: Annotated[Path | None, typer.Option(help="Give robot coordinates by this calibration.")] = None,
+    calibration: Annotated[Path | None, typer.Option(help="Give robot coordinates and mm by this.")] = None,
     provider: Annotated[str | None, typer.Option(help="Run models on cpu, cuda or tensorrt.")] = None,
     overlay: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw what was found into this folder.")] = None,
     within_px: WithinOption = 0.01,
@@ -104,10 +110,11 @@ def _replay_images(
     workers: "Workers",
     form: Format,
 ) -> None:
+    from recipes.folder import read_recipe
     from station.pipeline.files import find_parts
     from station.pipeline.replay import JobSource, replay_files
 
-    parts = find_parts(images)
+    recipe, parts = read_recipe(folder), find_parts(images)
     verdicts: Counter[str] = Counter()
 
     def rows() -> Iterator[Row]:
@@ -117,7 +124,9 @@ def _replay_images(
             yield {"source": str(part.source), **result.to_json()}
 
     source = Column("source", max(len(str(part.source)) for part in parts))
-    print_rows(rows(), (source, *RESULT_COLUMNS, *(ROBOT_COLUMNS if calibration else ()), Column("message")), form)
+    columns = INSPECTION_COLUMNS if recipe.inspect else RESULT_COLUMNS
+    robot = ROBOT_COLUMNS if calibration and recipe.gives_pose else ()
+    print_rows(rows(), (source, *columns, *robot, Column("message")), form)
     tell(_counted(verdicts))
 
 

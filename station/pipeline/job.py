@@ -8,7 +8,6 @@ from calibration import Calibration
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
 from imaging.geometry import Point, Pose
-from imaging.pixels import Image
 from models.fusion import Fuser
 from models.restoration import Restorer
 from recipes.folder import RecipeFiles, load_recipe
@@ -18,7 +17,6 @@ from station.pipeline.guidance import Guide
 from station.pipeline.inspection.inspector import Inspector, Locator
 from station.pipeline.level import TaughtLevel
 from station.pipeline.locating import locate
-from station.pipeline.result import Result
 from station.pipeline.verify import Tolerance
 
 DEFAULT_TOLERANCE_PX = 2.0
@@ -52,9 +50,12 @@ class Job:
         locators = {}
         for leader in dict.fromkeys(map(recipe.leader, recipe.view_names)):
             if recipe.levels_of(leader):
-                own = job._on_one_frame() if leader == MAIN_VIEW else cls._to_locate(files.locating_in(leader), None)
-                locators[leader] = Locator(own.levels[recipe.anchor(leader)], own.tolerance.symmetry > 1, own._find)
+                locators[leader] = job._locator(recipe, leader) if leader == MAIN_VIEW else cls.locator(files, leader)
         return replace(job, inspector=Inspector.prepare(files, recipe.inspect, calibration, locators))
+
+    @classmethod
+    def locator(cls, files: RecipeFiles, leader: str) -> Locator:
+        return cls._to_locate(files.locating_in(leader), None)._locator(files.recipe, leader)
 
     @classmethod
     def _to_locate(cls, files: RecipeFiles, calibration: Calibration | None) -> Self:
@@ -102,11 +103,17 @@ class Job:
         """The one that its results depend on."""
         return self.guide.calibration if self.guide else self.inspector.calibration if self.inspector else None
 
-    def _on_one_frame(self) -> Self:
-        return replace(self, recipe=self.recipe.locating_in(MAIN_VIEW), guide=None)
+    def frame_size(self, view: str) -> tuple[int, int] | None:
+        """What a view's frames must have; None if any size will do."""
+        return self.inspector.views[view].size if self.inspector else self.size
 
-    def _find(self, image: Image) -> Result:
-        return locate(self, HeldFrames({Shot(): Frame(image)}), Deadline.never())
+    def _locator(self, recipe: Recipe, leader: str) -> Locator:
+        job = replace(self, recipe=recipe.locating_in(leader), guide=None)
+        return Locator(
+            job.levels[recipe.anchor(leader)],
+            job.tolerance.symmetry > 1,
+            lambda image: locate(job, HeldFrames({Shot(): Frame(image)}), Deadline.never()),
+        )
 
     def _warm(self, files: RecipeFiles) -> None:
         """Load each kernel now, so that no cycle waits for one."""

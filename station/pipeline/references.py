@@ -20,7 +20,7 @@ class ReferenceFrames:
 
     def take(self, shot: Shot, deadline: Deadline) -> Frame | None:
         recipe = self.files.recipe
-        image = self.files.references.get(recipe.leader(shot.view))
+        image = self.files.pictures.get(recipe.leader(shot.view))
         if image is None or shot.ev not in (0, *recipe.view(shot.view).bracket_ev):
             return None
         if recipe.placing(shot.view) == "turned":

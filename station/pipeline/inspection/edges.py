@@ -11,7 +11,7 @@ from station.pipeline.inspection.areas import Points
 
 AGREEING = 0.7  # the share of scans that must find the same edge
 _SIGMA_PX, _STEP_PX = 1.0, 3  # an edge's contrast is taken this far either side of it
-_LOBE = 0.3  # of the steepest slope: what stands above it is averaged
+_LOBE = 0.15  # of the steepest slope: what stands above it is averaged, squared so that samples fade in smoothly
 _TAPS = np.arange(-4.0, 5.0)
 _BELL = np.exp(-0.5 * (_TAPS / _SIGMA_PX) ** 2)
 _SLOPE = _TAPS * _BELL / (_TAPS**2 * _BELL).sum()
@@ -50,7 +50,7 @@ def cross(slopes: Image, least: float, choose: str, allowed: Image | bool = True
     # A centroid of the slope's lobe adapts to the blur, where a parabola through its top would only follow the noise.
     excess = slopes - _LOBE * slopes[rows, peaks, None]
     lobes = np.cumsum(excess <= 0, axis=1)
-    weights = np.where(lobes == lobes[rows, peaks, None], np.maximum(excess, 0), 0)
+    weights = np.where(lobes == lobes[rows, peaks, None], np.maximum(excess, 0) ** 2, 0)
     whole = crests[rows, peaks] & (weights[:, 0] == 0) & (weights[:, -1] == 0)  # else the box cuts the edge
     at = weights @ places / np.maximum(weights.sum(axis=1), 1e-12)
     return Crossings(np.where(whole, at, np.nan), steps[rows, peaks])

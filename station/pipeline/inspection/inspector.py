@@ -149,7 +149,7 @@ def _plan(files: RecipeFiles, inspect: Inspect, name: str, calibration: Calibrat
     drawn = {f'inspect.regions: "{region}"': [area] for region, area in regions.items()}
     drawn |= {f'inspect.gauges: "{each.name}"': list(map(Area.of_caliper, each.calipers)) for each in gauges}
     reference, size = files.references.get(leader), None
-    if drawn and reference is not None:
+    if (drawn or recipe.placing(name) == "located") and reference is not None:
         size = reference.shape[1], reference.shape[0]
         for what, areas in drawn.items():
             if not all(area.fits(size) for area in areas):

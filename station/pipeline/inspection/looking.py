@@ -1,5 +1,6 @@
 """Inspecting one view: where the part lies in it, whether it can be trusted, and what it shows."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -70,7 +71,7 @@ class Looker:
         if not (plan.searches or plan.gauges):
             return
         regions, areas = _placed(plan, placement or UNMOVED, size)
-        ruler, white, image = _ruler(plan, frame), _white(plan, frame, exposures), self._fused(exposures)
+        ruler, white, image = _ruler(plan, frame), _white(plan, frame, exposures), self._fused(plan, exposures)
         whole = not all(plan.searches.values())
         *figures, refusal = plan.standard.judge(image, exposures, white, regions, [] if whole else areas)
         look.view = ViewResult(plan.name, size, placement, len(exposures) > 1, *figures)  # type: ignore[arg-type]
@@ -106,17 +107,23 @@ class Looker:
                 raise _UnjudgeableError(Reason.VIEW_NOT_LOCATED, problem + "Check that it is held, and stage_centre.")
         return placement
 
-    def _fused(self, exposures: Sequence[Image]) -> Image:
+    def _fused(self, plan: ViewPlan, exposures: Sequence[Image]) -> Image:
         if len(exposures) == 1 or self.inspector.fuser is None:
             return exposures[0]
-        if any(
-            (shift := estimate_shift(exposures[0], each)) and shift.distance_px > _STILL_PX for each in exposures[1:]
-        ):
+        if any(self._moved_px(plan, exposures[0], other) > _STILL_PX for other in exposures[1:]):
             raise _UnjudgeableError(Reason.PART_MOVED, "moved between its exposures. Let the part settle.")
         try:
             return self.inspector.fuser.fuse(exposures)
         except StationError as error:
             raise _UnjudgeableError(Reason.MODEL_FAILED, f"could not be fused. {error}") from None
+
+    def _moved_px(self, plan: ViewPlan, first: Image, other: Image) -> float:
+        """0 if nothing in the two exposures tells."""
+        if shift := estimate_shift(first, other):
+            return shift.distance_px
+        locator = self.inspector.locators.get(plan.leader)
+        one, two = (locator.locate(image).pick if locator else None for image in (first, other))
+        return math.hypot(one.x - two.x, one.y - two.y) if one and two else 0.0
 
     def _spots(
         self, plan: ViewPlan, image: Image, regions: dict[str, Area], placement: Pose | None, ruler: Ruler | None

@@ -13,6 +13,7 @@ def folder(tmp_path):
         "p7@-2ev.png",
         "p7@+1,5EV.tif",
         "p7@Side.png",
+        "p7@side@-1ev.png",
         "a@b.png",
         "._p7.png",
         "notes.txt",
@@ -24,12 +25,12 @@ def folder(tmp_path):
 def test_a_folder_lists_its_parts_in_natural_order_with_their_other_frames(folder):
     parts = find_parts([folder])
     assert [part.source.name for part in parts] == ["a@b.png", "p7.PNG", "p10.png"]
-    assert set(parts[1].others) == {Shot(ev=-2), Shot(ev=1.5), Shot("side")}
+    assert set(parts[1].others) == {Shot(ev=-2), Shot(ev=1.5), Shot("side"), Shot("side", -1)}
 
 
 def test_a_shell_wildcard_gives_the_same_parts(folder):
     named = find_parts(sorted(folder.glob("p*")))
-    assert {part.source.name: len(part.others) for part in named} == {"p7.PNG": 3, "p10.png": 0}
+    assert {part.source.name: len(part.others) for part in named} == {"p7.PNG": 4, "p10.png": 0}
 
 
 def test_another_exposure_named_alone_is_a_part(folder):
