@@ -37,10 +37,22 @@ class Model:
     @classmethod
     def load(cls, path: Path, kind: Kind | None, provider: Provider = "auto", threads: int = 1) -> Self:
         """Check and warm up a model that `station train` wrote. With no `kind`, any is taken."""
-        content = read_model(path)
+        return cls.from_bytes(read_model(path), path, kind, provider, threads)
+
+    @classmethod
+    def from_bytes(
+        cls,
+        content: bytes,
+        path: Path,
+        kind: Kind | None,
+        provider: Provider,
+        threads: int,
+        runs_as: bytes | None = None,
+    ) -> Self:
+        """`runs_as` is the same network, rewritten for speed."""
         if seal(content) != content:
             raise ModelError(f"{path} is damaged, or was not written by `station train`. Copy or train it again.")
-        session, running = open_session(content, str(path), provider, threads)
+        session, running = open_session(runs_as or content, str(path), provider, threads)
         card = _card(session.get_modelmeta().custom_metadata_map.get(CARD_KEY, ""), path)
         if kind and card.kind != kind:
             raise ModelError(

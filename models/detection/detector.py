@@ -12,12 +12,13 @@ import numpy as np
 from imaging.errors import InputError
 from imaging.geometry import Box
 from imaging.pixels import Floats, Image
+from models.card import Card
 from models.defects import Defect, Extent
 from models.detection.decode import decode
 from models.detection.network import Network
 from models.detection.prepare import Size, eight_bits, rescaled, round_up, to_input
 from models.detection.seams import Look, join
-from models.detection.tiles import TILE_PX, Tiling, cover
+from models.detection.tiles import MAX_TILE_PX, TILE_PX, Tiling, cover
 
 LARGE = 2  # a frame is large once it is this many tiles long
 
@@ -29,6 +30,17 @@ class Detector:
     network: Network
     tiling: Tiling = field(default_factory=Tiling)
     threads: int = 1  # how many tiles run at once
+
+    def __post_init__(self) -> None:
+        if (size := self.network.size) and self.tiling.tile_px not in (None, max(size)):
+            raise InputError(
+                f"This model takes only {size[0]} x {size[1]} px, so its tiles cannot be {self.tiling.tile_px} px. "
+                "Leave the tile size out. To show it more or less of the frame, set a scale."
+            )
+
+    @property
+    def card(self) -> Card | None:
+        return self.network.card
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -45,9 +57,11 @@ class Detector:
     def find(self, image: Image, regions: Sequence[Box] | None = None, min_score: float | None = None) -> list[Defect]:
         """Best first. With regions: the defects that touch one."""
         least = self.min_score if min_score is None else min_score
+        if not 0 <= least <= 1:  # above it, every part would pass
+            raise InputError(f"The least score is a number from 0 to 1, not {least:g}.")
         image = eight_bits(image, self.network.channels)
         height, width = image.shape[:2]
-        areas = [_inside(region, width, height) for region in regions or [Box(0, 0, width, height)]]
+        areas = [region.inside(width, height) for region in regions or [Box(0, 0, width, height)]]
         jobs = self._plan(image, areas)
         if self.threads == 1 or len(jobs) == 1:
             looks = [job(least) for job in jobs]
@@ -75,6 +89,10 @@ class Detector:
             if whole:
                 return fitted
         if whole and not network.size:
+            if frame[0] * frame[1] > MAX_TILE_PX**2:
+                raise InputError(
+                    f"An image of {frame[0]} x {frame[1]} px is too large to be seen whole. Let it be tiled."
+                )
             tile = round_up(frame[0], network.stride), round_up(frame[1], network.stride)
         gain = frame[0] / image.shape[1], frame[1] / image.shape[0]
         step = network.size or (network.stride, network.stride)
@@ -95,33 +113,27 @@ class Detector:
         """The whole picture as Ultralytics shows it: letterboxed for YOLO, and stretched for RT-DETR."""
         height, width = image.shape[:2]
         inner = size = fit
-        gain = fit[0] / width, fit[1] / height
         if self.network.layout in ("anchors", "corners"):
-            gain = min(gain), min(gain)
-            inner = max(1, round(width * gain[0])), max(1, round(height * gain[1]))
+            zoom = min(fit[0] / width, fit[1] / height)
+            inner = max(1, round(width * zoom)), max(1, round(height * zoom))
             stride = self.network.stride
             size = self.network.size or (round_up(inner[0], stride), round_up(inner[1], stride))
         corner = (size[0] - inner[0]) // 2, (size[1] - inner[1]) // 2
         found = self._boxes(cv2.resize(image, inner), size, corner, min_score)
         edges = np.array([0, 0, width, height], np.float32)
-        found[:, :4] = np.minimum(found[:, :4] / (2 * gain), np.tile(edges[2:], 2))
+        found[:, :4] *= 2 * (width / inner[0], height / inner[1])
         return Look(edges, found)
 
     def _boxes(self, picture: Image, size: Size, corner: tuple[int, int], min_score: float) -> Floats:
         """In the picture's pixels, without those that lie in the padding."""
         network = self.network
-        output = network.run(to_input(picture, network.channels, size, corner))
-        found = decode(output[0], network.layout, size, min_score)
+        images = to_input(picture, network.channels, size, corner)
+        output = network.run_gated(images, min_score) if network.run_gated else network.run(images)
+        if output.size == 1:
+            return np.empty((0, 6), np.float32)
+        found = decode(output[0], network.layout, size, min_score, network.voting)
         found[:, :4] = np.clip(found[:, :4] - 2 * corner, 0, 2 * (picture.shape[1], picture.shape[0]))
         return found[(found[:, 2] > found[:, 0]) & (found[:, 3] > found[:, 1])]
-
-
-def _inside(region: Box, width: int, height: int) -> Box:
-    left, top = max(region.x, 0), max(region.y, 0)
-    right, bottom = min(region.x + region.width, width), min(region.y + region.height, height)
-    if right <= left or bottom <= top:  # to find nothing there would read as a good part
-        raise InputError(f"The region {list(region)} lies outside the image of {width} x {height} px.")
-    return Box(left, top, right - left, bottom - top)
 
 
 def _scaled(area: Box, gain: tuple[float, float], frame: Size) -> Box:

@@ -10,6 +10,7 @@ import numpy as np
 from imaging.pixels import Floats
 from models.card import Card
 from models.detection.decode import Layout
+from models.detection.gate import GATE_INPUT
 from models.detection.network import Network
 from models.runtime import ModelError, run_session
 
@@ -21,8 +22,9 @@ def sealed_network(session: Any, provider: str, card: Card, name: str) -> Networ
         raise ModelError(f"{name} does not name its classes. Train it again.")
     sight = card.sight
     network = _network(session, provider, sight.labels, name)
+    network = replace(network, scale=sight.scale, min_score=sight.min_score, card=card)
     *_, height, width = next(iter(card.inputs.values()))
-    return _probed(replace(network, scale=sight.scale, min_score=sight.min_score), (width, height), {}, name)
+    return _probed(network, (width, height), {}, name)
 
 
 def ultralytics_network(session: Any, provider: str, name: str) -> Network:
@@ -40,7 +42,7 @@ def ultralytics_network(session: Any, provider: str, name: str) -> Network:
         raise ModelError(f'{name} is an Ultralytics "{task}" model. Export one that was trained to "detect".')
     network = _network(session, provider, labels, name)
     fit = network.size or fit
-    return _probed(replace(network, fit=fit, stride=stride), fit, about, name)
+    return _probed(replace(network, fit=fit, stride=stride, voting=False), fit, about, name)
 
 
 def _network(session: Any, provider: str, labels: tuple[str, ...], name: str) -> Network:
@@ -53,25 +55,27 @@ def _network(session: Any, provider: str, labels: tuple[str, ...], name: str) ->
     batch, channels, height, width = (length if isinstance(length, int) else 0 for length in feed.shape)
     key, kind = feed.name, _TYPES[feed.type]
 
-    def run(images: Floats) -> Floats:
+    def run(images: Floats, min_score: float | None = None) -> Floats:
         images = np.repeat(images, batch, axis=0) if batch > 1 else images
-        return run_session(session, {key: images.astype(kind, copy=False)}, name, provider)
+        gate = {} if min_score is None else {GATE_INPUT: np.array([min_score], np.float32)}
+        return run_session(session, {key: images.astype(kind, copy=False), **gate}, name, provider)
 
-    return Network(run, labels, channels, size=(width, height) if width and height else None, provider=provider)
+    size = (width, height) if width and height else None
+    gated = any(each.name == GATE_INPUT for each in session.get_overridable_initializers())
+    return Network(run, labels, channels, size=size, provider=provider, run_gated=run if gated else None)
 
 
 def _probed(network: Network, size: tuple[int, int], about: Mapping[str, str], name: str) -> Network:
     """Warm the network up, and tell its layout from what it answers. Older exports do not name their head."""
     images = np.random.default_rng(0).random((1, network.channels, size[1], size[0]), np.float32)
-    for _ in range(2):  # the first run picks kernels, and the second plans memory
-        output = network.run(images)
+    output = network.run(images)
     layout = _layout(output, len(network.labels), about)
     if layout is None:
         raise ModelError(
             f"{name} answers with shape {output.shape}, which is not how YOLOv8 or RT-DETR give boxes of "
             f"{len(network.labels)} classes. Export it again with `yolo export format=onnx`."
         )
-    # RT-DETR's position codes are fixed on export, even where the file says that its sizes are free.
+    # RT-DETR attends to the whole input, so it is kept at the size that it learned on, even where sizes are free.
     return replace(network, layout=layout, size=size if layout in ("queries", "ranked") else network.size)
 
 

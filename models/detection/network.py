@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from imaging.pixels import Floats
+from models.card import Card
 from models.detection.decode import Layout
 from models.detection.prepare import Size
 
@@ -19,4 +20,7 @@ class Network:
     scale: float = 1.0  # it learned from images resized by this
     fit: Size | None = None  # or, if Ultralytics trained it, from images that were each fitted into this
     min_score: float = 0.25
+    voting: bool = True  # off for a user's export, whose boxes are to be those of Ultralytics
     provider: str = "cpu"
+    card: Card | None = None
+    run_gated: Callable[[Floats, float], Floats] | None = None  # gives one number, sooner, if no score reaches that

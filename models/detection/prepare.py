@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from imaging.errors import InputError
+from imaging.files import MAX_MEGAPIXELS
 from imaging.pixels import Floats, Image, to_grey, white_level
 
 PAD_LEVEL = 114
@@ -24,6 +26,8 @@ def rescaled(image: Image, scale: float) -> Image:
     size = max(1, round(width * scale)), max(1, round(height * scale))
     if size == (width, height):
         return image
+    if size[0] * size[1] > MAX_MEGAPIXELS * 1e6:
+        raise InputError(f"At a scale of {scale:g}, the image would have over {MAX_MEGAPIXELS} megapixels. Lower it.")
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 

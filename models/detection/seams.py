@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imaging.pixels import Floats
+from models.detection.boxes import OUTWARD, area, clipped, common_area, iou
 
 Flags = NDArray[np.bool_]
 
 SAME = 0.5  # the overlap at which two windows' boxes are one defect
 EDGE_SHARE = 0.02  # of a window's side: networks end a cut box a little short of the edge
-_OUTWARD = np.array([-1, -1, 1, 1], np.float32)
+SLACK_SHARE = 0.01  # and two views of one edge differ by up to this
+TWIN = 0.75  # and at which the weaker box adds nothing to the better
 
 
 class Look(NamedTuple):
@@ -32,7 +34,7 @@ def join(looks: Sequence[Look]) -> Floats:
     if len(looks) == 1 or not len(found):
         return found
     windows = np.array([look.window for look in looks])
-    touching = _area(_clipped(windows[:, None], windows[None])) >= 0
+    touching = common_area(windows[:, None] + OUTWARD, windows) > 0
     starts = np.cumsum([0, *(len(look.found) for look in looks)])
     busy = np.diff(starts) > 0
     group = list(range(len(found)))
@@ -56,34 +58,31 @@ def join(looks: Sequence[Look]) -> Floats:
 def _cut(look: Look, other: Floats) -> Flags:
     """Which boxes run into an edge of their window that the other window sees past."""
     margin = EDGE_SHARE * np.max(look.window[2:] - look.window[:2])
-    at_edge = (look.window - look.found[:, :4]) * _OUTWARD <= margin
-    return np.asarray((at_edge & ((other - look.window) * _OUTWARD > 0)).any(axis=1))
+    at_edge = (look.window - look.found[:, :4]) * OUTWARD <= margin
+    return np.asarray((at_edge & ((other - look.window) * OUTWARD > 0)).any(axis=1))
 
 
 def _pairs(a: Look, b: Look, cut_a: Flags, cut_b: Flags) -> Iterator[tuple[int, int]]:
     """The boxes of two looks that show the same defect."""
-    # A little is added to the shared area, so that windows which only abut still have one.
-    slack = _OUTWARD * EDGE_SHARE * min(np.max(look.window[2:] - look.window[:2]) for look in (a, b))
-    shared = _clipped(a.window, b.window)
-    abut = np.tile(shared[2:] - shared[:2] < slack[2:], 2) * slack
-    boxes_a, boxes_b = (_clipped(look.found[:, :4] + abut, shared + abut) for look in (a, b))
-    rows, columns = np.flatnonzero(_area(boxes_a) > 0), np.flatnonzero(_area(boxes_b) > 0)
-    boxes_a, boxes_b = boxes_a[rows, None], boxes_b[None, columns]
-    found_a, found_b = a.found[rows, None], b.found[None, columns]
-    piece_a, piece_b = cut_a[rows, None], cut_b[None, columns]
-    area_a, area_b, common = _area(boxes_a), _area(boxes_b), np.maximum(_area(_clipped(boxes_a, boxes_b)), 0)
-    iou = common / (area_a + area_b - common)
+    # Grown a little, a sliver still meets its defect's box, and windows that only abut still share a strip.
+    slack = OUTWARD * SLACK_SHARE * min(np.max(look.window[2:] - look.window[:2]) for look in (a, b))
+    shared = clipped(a.window, b.window) + slack
+    grown_a, grown_b = (clipped(look.found[:, :4] + slack, shared) for look in (a, b))
+    rows, columns = np.flatnonzero(area(grown_a)), np.flatnonzero(area(grown_b))
+    grown_a, found_a, piece_a = grown_a[rows, None], a.found[rows, None], cut_a[rows, None]
+    grown_b, found_b, piece_b = grown_b[None, columns], b.found[None, columns], cut_b[None, columns]
+    common, overlap = common_area(grown_a, grown_b), iou(grown_a, grown_b)
     # A slanting scratch's pieces have boxes that overlap little, and its end is a small corner of its whole box.
-    alike = (iou >= SAME) | (piece_a & piece_b & (common > 0))
-    alike |= (piece_a & (common >= SAME * area_a)) | (piece_b & (common >= SAME * area_b))
+    alike = (overlap >= SAME) | (piece_a & piece_b & (common > 0))
+    alike |= (piece_a & (common >= SAME * area(grown_a))) | (piece_b & (common >= SAME * area(grown_b)))
     # A piece can look like another class. It yields only to a surer, whole view of the same spot.
     surer_b = found_b[..., 4] > found_a[..., 4]
-    mistaken = (iou >= SAME) & np.where(surer_b, piece_a & ~piece_b, piece_b & ~piece_a)
+    mistaken = (overlap >= SAME) & np.where(surer_b, piece_a & ~piece_b, piece_b & ~piece_a)
     same = np.where(found_a[..., 5] == found_b[..., 5], alike, mistaken)
     taken_a: set[int] = set()
     taken_b: set[int] = set()
     # Best fits first and one partner each, so that neighbours stay two. A spare piece still joins its defect.
-    for i, j in np.argwhere(same)[np.argsort(-iou[same], kind="stable")].tolist():
+    for i, j in np.argwhere(same)[np.argsort(-overlap[same], kind="stable")].tolist():
         free_a, free_b = i not in taken_a, j not in taken_b
         if (free_a and (free_b or piece_a[i, 0])) or (free_b and piece_b[0, j]):
             taken_a.add(i)
@@ -92,22 +91,13 @@ def _pairs(a: Look, b: Look, cut_a: Flags, cut_b: Flags) -> Iterator[tuple[int, 
 
 
 def _united(found: Floats, group: NDArray[Any], piece: Flags) -> Floats:
-    """Each group's best whole box, stretched over its pieces, with its best score and that one's class."""
+    """One box around each group, with the best score and that one's class."""
     order = np.lexsort((-found[:, 4], group))
-    found, group, piece = found[order], group[order], piece[order]
-    _, firsts = np.unique(group, return_index=True)
-    counted = piece.copy()
-    counted[np.flatnonzero(~piece)[np.unique(group[~piece], return_index=True)[1]]] = True
+    found, piece = found[order], piece[order]
+    _, firsts, member_of = np.unique(group[order], return_index=True, return_inverse=True)
     united = found[firsts]
-    united[:, :4] = np.maximum.reduceat(np.where(counted[:, None], found[:, :4] * _OUTWARD, -np.inf), firsts) * _OUTWARD
+    # Twins differ by the network's jitter alone, and to span them all would grow every box that lies in an overlap.
+    counted = piece | piece[firsts][member_of] | (iou(found, united[member_of]) < TWIN)
+    counted[firsts] = True
+    united[:, :4] = np.maximum.reduceat(np.where(counted[:, None], found[:, :4] * OUTWARD, -np.inf), firsts) * OUTWARD
     return united[np.argsort(-united[:, 4], kind="stable")]
-
-
-def _clipped(boxes: Floats, window: Floats) -> Floats:
-    return np.asarray(np.minimum(boxes * _OUTWARD, window * _OUTWARD) * _OUTWARD)
-
-
-def _area(boxes: Floats) -> Floats:
-    """Negative for a box that was clipped away."""
-    width, height = boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]
-    return np.where((width < 0) | (height < 0), np.float32(-1), width * height)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Literal
 
 from imaging.errors import InputError
@@ -34,23 +33,21 @@ class Tiling:
 def cover(regions: Sequence[Box], frame: Size, tile: Size, overlap: float, step_px: Size) -> list[Box]:
     """Windows inside the frame, no larger than `tile`, and multiples of `step_px` where the frame has room."""
 
-    def windows(area: Box) -> list[Box]:
-        columns = _spans(area.x, area.width, frame[0], tile[0], overlap, step_px[0])
-        rows = _spans(area.y, area.height, frame[1], tile[1], overlap, step_px[1])
-        return [Box(x, y, width, height) for y, height in rows for x, width in columns]
+    def grid(area: Box) -> list[list[tuple[int, int]]]:
+        return [_spans(area[i], area[i + 2], frame[i], tile[i], overlap, step_px[i]) for i in (0, 1)]
 
     def cost(area: Box) -> int:
-        return sum(window.width * window.height for window in windows(area))
+        return math.prod(len(spans) * spans[0][1] for spans in grid(area))
 
-    costs = {area: cost(area) for area in regions}
-    while True:  # regions that lie close together are cheaper to cover as one
-        for a, b in combinations(costs, 2):
-            if (joint := cost(both := _hull(a, b))) <= costs[a] + costs[b]:
-                del costs[a], costs[b]
-                costs[both] = joint
-                break
-        else:
-            return list(dict.fromkeys(window for area in costs for window in windows(area)))
+    costs: dict[Box, int] = {}
+    for area in regions:  # those that lie close together are cheaper to cover as one
+        own = cost(area)
+        while near := next((other for other in costs if cost(_hull(area, other)) <= own + costs[other]), None):
+            del costs[near]
+            own = cost(area := _hull(area, near))
+        costs[area] = own
+    windows = (Box(x, y, w, h) for columns, rows in map(grid, costs) for y, h in rows for x, w in columns)
+    return list(dict.fromkeys(windows))
 
 
 def _spans(start: int, length: int, limit: int, tile: int, overlap: float, step: int) -> list[tuple[int, int]]:
