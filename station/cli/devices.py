@@ -46,7 +46,7 @@ def grab(
     from imaging.files import write_image
 
     wiring, devices = _load(config, trace)
-    name = _chosen("camera", camera, devices.cameras, config)
+    name = chosen_device("camera", camera, devices.cameras, config)
     with ExitStack() as opened:
         opened.callback(devices.cameras[name].close)
         devices.cameras[name].open(Deadline.after(max(timeout, 60)))
@@ -73,7 +73,7 @@ def light(
 ) -> None:
     """Set a light, and leave it set."""
     lights = _load(config, trace)[1].lights
-    lights[_chosen("light", name, lights, config)].set_level(level, Deadline.after(60))  # closing would darken it
+    lights[chosen_device("light", name, lights, config)].set_level(level, Deadline.after(60))  # closing would darken it
     print_rows([{"light": name, "level": level}], [Column("light", len(name)), Column("level", 5, 3)], form)
 
 
@@ -169,7 +169,7 @@ def _load(config: Path, trace: bool) -> "tuple[Wiring, Devices]":
     return wiring, Devices.build(wiring, wiring.simulator(), print_trace if trace else None)
 
 
-def _chosen(kind: str, name: str | None, wired: Mapping[str, object], config: Path) -> str:
+def chosen_device(kind: str, name: str | None, wired: Mapping[str, object], config: Path) -> str:
     if not wired:
         raise InputError(f"{config} wires no {kind}. Add a [{kind}s.NAME] table.")
     if name is None and len(wired) == 1:
