@@ -17,7 +17,7 @@ from station.wiring import Wiring
 RECIPE_ID, NAME = 2, "plate"
 STAGE_DEG = {MAIN_VIEW: 0, "turned_60": 60, "turned_120": 120}  # the dome looks the same after half a turn
 MODEL_MM_PER_PX = 130 / 1824  # makes the plate's flaws the size that the shipped classifier knows
-MIN_SCORE = 0.5
+MIN_SCORE = 0.8
 
 
 def write_recipe(folder: Path, cell: SimCell, **keys: Any) -> None:
@@ -36,12 +36,12 @@ def write_recipe(folder: Path, cell: SimCell, **keys: Any) -> None:
     middle = view.project(view.aim[:2]).round(3).tolist()
     views: dict[str, dict[str, Any]] = {name: {"stage_deg": angle} for name, angle in STAGE_DEG.items()}
     views[MAIN_VIEW] |= {"stage_centre": middle, "stage_clockwise": not view.mirrored}
-    outline = box((0, 0), drawing.LENGTH_MM + 2, drawing.WIDTH_MM + 2)
+    end = box((-drawing.LENGTH_MM / 2 + 8, 0), 18, drawing.WIDTH_MM + 2)  # with the bore; all of it would teach slowly
     locate = {
         "pick": middle,
         "tolerance_px": round(0.2 * px_per_mm, 1),
-        "levels": [{"name": "plate", "box": outline, "angle_range": (-15, 15)}],
-        "recovery": {"steps": ["robust"]},
+        "levels": [{"name": "bore end", "box": end, "angle_range": (-15, 15)}],
+        "recovery": {"steps": []},  # the dome leaves no bad light to recover from
     }
     left, top, right, bottom = drawing.FACE
     bore = {"name": "bore", "kind": "diameter", "box": box(drawing.BORE_AT, drawing.BORE_MM, drawing.BORE_MM)}
