@@ -1,6 +1,6 @@
 """Automatic calibration: the robot shows a mark at one pose after another, and reports each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -49,6 +49,7 @@ class Progress:
     points: tuple[Observation, ...] = ()
     poses_left: int = 0
     message: str = ""
+    setup: Setup = field(default_factory=Setup)
 
 
 class Calibrator:
@@ -132,5 +133,5 @@ class Calibrator:
 
     def _step(self, verdict: Verdict, reason: Reason | None, message: str) -> CalibrationStep:
         left = len(self._plan) + self._probing * self.settings.columns * self.settings.rows
-        self.progress = Progress(True, tuple(self._session()), left, message)
+        self.progress = Progress(True, tuple(self._session()), left, message, self._setup)
         return CalibrationStep(verdict, reason, message, next_pose=self._plan[0] if left else None, poses_left=left)

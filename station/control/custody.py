@@ -39,7 +39,7 @@ class Custody:
 
     def end(self, token: str) -> None:
         with self.lock, suppress(ManualError):
-            self.commands.machine.end_manual(f"{self.session(token).who} ended it.")
+            self.commands.machine.end_manual(f"It was ended by {self.session(token).who}.")
 
     @contextmanager
     def held(self, who: str, purpose: str) -> Iterator[str]:

@@ -130,7 +130,7 @@ def test_a_start_a_halt_a_fault_or_silence_ends_it_with_the_devices_safe(cell):
         "told to start": lambda _: cell.plc.request(Command.START),
         "halted": lambda _: cell.plc.request(Command.HALT),
         "fell silent": fall_silent,
-        "anna ended it": cell.manual.end,
+        "ended by anna": cell.manual.end,
     }
     for why, end in enders.items():
         token, cell.cell.stage_deg = taken(cell), 1e6  # so far from home that it is still on its way

@@ -1,0 +1,1 @@
+"""The engineer's pages for devices, calibration, models, users and the audit trail."""

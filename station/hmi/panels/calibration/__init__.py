@@ -1,0 +1,1 @@
+"""The wizards for the lens, the robot, the fiducials and the pick."""

@@ -1,0 +1,171 @@
+"""What all the wizards share: the steps along the top, a picture on the left, and a draft that is kept."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic
+
+import numpy as np
+from nicegui import ui
+
+from calibration import Calibration, RobotPose
+from calibration.points import Size
+from imaging.errors import InputError, StationError
+from imaging.files import MAX_MEGAPIXELS, read_image
+from imaging.pixels import Image
+from recipes.folder import RECIPE_FILE
+from recipes.schema import Recipe, View
+from station.hmi.panels.calibration.drafts import D, Desk
+from station.hmi.panels.calibration.work import keep_picture
+from station.hmi.panels.hold import Hold
+from station.hmi.panels.live import Live
+from station.hmi.panels.parts import box, given, number, pane, remark
+from station.hmi.picture import Picture
+from station.hmi.visit import Visit
+from station.hmi.widgets import button, confirm
+from station.hmi.words import t
+from station.link import manual
+from station.records.revisions import Revisions
+
+if TYPE_CHECKING:
+    from drivers.sim.props import Prop
+
+HOME = "/calibration"
+
+
+class Wizard(Generic[D]):
+    def __init__(self, visit: Visit, kind: type[D], steps: Sequence[str], step: int) -> None:
+        self.visit, self.desk = visit, Desk(visit.hub.wiring.data_path, visit.who, kind)
+        self.step, self._path = min(max(step, 1), len(steps)), f"{HOME}/{kind.NAME}"
+        self.turn = asyncio.Lock()  # several uploads arrive at once
+        with box("top-row !gap-2"):
+            button("", lambda: ui.navigate.to(HOME), icon="arrow_back").props["aria-label"] = t("Calibration")
+            with box("steps"):
+                for place, name in enumerate(steps, 1):
+                    with ui.link(target=f"{self._path}?step={place}") as link:
+                        ui.label(str(place))
+                        ui.label(name)
+                    link.props["aria-current"] = "step" if place == self.step else None
+            button("", self._start_over, icon="delete").classes("plain").props["aria-label"] = t("Start over")
+            ui.space()
+            self.hold = Hold(visit, f"{kind.NAME} calibration")
+        self.draft = self.desk.load()
+        with box("two-panes"):
+            self.main, self._side = box("main-pane"), box("side-pane")
+
+    async def change(self, **changes: object) -> None:
+        self.draft = self.draft.model_copy(update=changes)
+        await asyncio.to_thread(self.desk.save, self.draft)
+
+    async def keep(self, image: Image) -> None:
+        await asyncio.to_thread(keep_picture, self.desk.picture, image)
+
+    def go(self, step: int) -> None:
+        ui.navigate.to(f"{self._path}?step={step}")
+
+    async def finish(self, done: str) -> None:
+        await asyncio.to_thread(self.desk.clear)
+        await self.hold.end()
+        ui.navigate.to(f"{HOME}?done={done}")
+
+    @contextmanager
+    def side(self, title: str) -> Iterator[ui.element]:
+        with self._side, pane("filling", title) as section:
+            yield section
+
+    def onward(self, text: str, action: Callable[[], object]) -> ui.button:
+        with self._side, box("in-line"):
+            button(t("Back"), lambda: self.go(self.step - 1) if self.step > 1 else ui.navigate.to(HOME))
+            return button(text, action, primary=True).classes("wide")
+
+    def note(self) -> ui.input:
+        with self._side:
+            return ui.input(t("Note for the audit trail")).props("maxlength=500")
+
+    async def still(self, size: Size | None = None) -> Picture:
+        with self.main:
+            picture = Picture(empty_text=t("No picture yet.")).classes("flex-1 w-full")
+        picture.show(await asyncio.to_thread(backdrop, self.visit, size or self.draft.size, self.desk.picture))
+        return picture
+
+    async def live(self, view: View, **editing: Callable[..., object]) -> Live:
+        with self.main:
+            live = Live(self.hold, view, **editing)
+        if self.draft.size:
+            live.still = await asyncio.to_thread(backdrop, self.visit, self.draft.size, self.desk.picture)
+        live.rest()
+        return live
+
+    def simulates(self, live: Live) -> bool:
+        camera = self.visit.hub.wiring.cameras.get(live.camera)
+        return camera is not None and camera.driver == "sim"
+
+    async def hold_up(self, live: Live, prop: "Prop", turn: int) -> RobotPose | None:
+        if not (self.simulates(live) and self.hold.token):
+            return None
+        return await self.hold.do(manual.hold_up, live.camera, prop, turn)
+
+    def soon(self, place: ui.element, work: Callable[[], Awaitable[None]]) -> None:
+        """Once the page is up. A refusal stays on it."""
+
+        async def run() -> None:
+            try:
+                await work()
+            except StationError as error:
+                remark(str(error), "bad")
+
+        with place:
+            ui.timer(0, run, once=True)
+
+    async def _start_over(self) -> None:
+        if await confirm(t("Discard all that this wizard has gathered?"), t("Start over")):
+            await asyncio.to_thread(self.desk.clear)
+            self.go(1)
+
+
+class PoseFields:
+    def __init__(self, pose: tuple[float, float, float] | None = None) -> None:
+        with box("in-line"):
+            self._fields = [
+                number(*each) for each in zip(("x, mm", "y, mm", "rz, °"), pose or (None,) * 3, strict=True)
+            ]
+
+    def read(self) -> RobotPose:
+        return RobotPose(*map(given, self._fields))
+
+    def show(self, pose: RobotPose | None) -> None:
+        for field, value in zip(self._fields, pose or (None,) * 3, strict=True):
+            field.value = None if value is None else round(value, 3)
+
+
+async def in_use(visit: Visit) -> tuple[Calibration, str | None]:
+    """The calibration, and the name of its camera."""
+    known = await visit.call(manual.calibrated)
+    if not (calibration := known.calibration):
+        raise InputError(t("Calibrate the robot first."))
+    names = (name for name, serial in known.camera_serials.items() if serial == calibration.camera_serial)
+    return calibration, next(names, visit.hub.wiring.calibrate.view.camera)
+
+
+def backdrop(visit: Visit, size: Size | None, picture: Path | None = None) -> Image | None:
+    """That picture, or else the active recipe's reference, or else a plain field of that size."""
+    with suppress(StationError):
+        if picture and size in (None, (kept := read_image(picture)).shape[1::-1]):
+            return kept
+    with suppress(StationError):
+        if (reference := _reference(visit)) is not None and size in (None, reference.shape[1::-1]):
+            return reference
+    return np.full(size[::-1], 90, np.uint8) if size and size[0] * size[1] <= MAX_MEGAPIXELS * 1e6 else None
+
+
+def _reference(visit: Visit) -> Image | None:
+    revisions = Revisions(visit.hub.changes)
+    return _reference_in(revisions.folder(revisions.get(visit.hub.status.get("recipe_id", 0))))
+
+
+@lru_cache(maxsize=1)
+def _reference_in(folder: Path) -> Image | None:
+    name = Recipe.load(folder / RECIPE_FILE).reference
+    return read_image(folder / name) if name else None
