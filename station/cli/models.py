@@ -175,8 +175,10 @@ def make_plan(
         )
     if out.suffix.lower() != ".onnx":
         raise InputError(f"{out} would be replaced by an ONNX model. Give --out a name that ends in .onnx.")
+    from models.training.memory import keep_freed_memory
     from models.training.plan import Plan
 
+    keep_freed_memory()
     return Plan(out, preset, minutes, steps, seed, threads, resume, shlex.join(["station", *sys.argv[1:]]), began_s)
 
 

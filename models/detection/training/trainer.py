@@ -21,6 +21,7 @@ from models.detection.training.batches import ORDINARY, Batches, Jitter
 from models.detection.training.framing import STRIDE, choose_framing
 from models.detection.training.networks import Architecture, as_published, on_resnet
 from models.evaluation import average_precision, choose_threshold
+from models.training.average import WeightAverage
 from models.training.export import Export
 from models.training.loop import DEVICE, descend, one_cycle, tensor, train
 from models.training.plan import Plan
@@ -70,7 +71,12 @@ class DetectorTrainer:
             start = Path(choices.backbone).name
         self.net.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimizer = torch.optim.AdamW(self._groups(), fused=True)
-        self.parts: Mapping[str, nn.Module | torch.optim.Optimizer] = {"network": self.net, "optimizer": self.optimizer}
+        self.average = WeightAverage(self.net)
+        self.parts: Mapping[str, nn.Module | torch.optim.Optimizer] = {
+            "network": self.net,
+            "optimizer": self.optimizer,
+            "average": self.average,
+        }
         self.sight = Sight(
             labels=self.labels, scale=self.framing.scale, seen=fingerprint(sample.path for sample in self.training)
         )
@@ -83,13 +89,14 @@ class DetectorTrainer:
         images, boxes = self.batches.draw(rng, BATCH, progress)
         loss, parts = self.net.train().loss(tensor(images).contiguous(memory_format=torch.channels_last), tensor(boxes))
         descend(self.optimizer, loss, LEARNING_RATES[self.choices.architecture] * one_cycle(progress))
+        self.average.update(self.net)
         return parts
 
     def evaluate(self, rng: np.random.Generator) -> dict[str, float]:
         """Through the line's own detector, with torch in place of ONNX Runtime."""
+        self.average.apply(self.net.eval())
         if not any(sample.marks for sample in self.held_out):
             return {}
-        self.net.eval()
         network = Network(
             self._run, self.labels, self.channels, self.net.layout, self._fixed_size, scale=self.sight.scale
         )
