@@ -20,7 +20,7 @@ MODEL_MM_PER_PX = 130 / 1824  # makes the plate's flaws the size that the shippe
 MIN_SCORE = 0.8
 
 
-def write_recipe(folder: Path, cell: SimCell, **keys: Any) -> None:
+def write_recipe(folder: Path, cell: SimCell) -> None:
     """Photograph a good plate, and draw on it as an engineer would."""
     view = cell.view
     plate, px_per_mm = Plate(view.aim), 1 / view.mm_per_px
@@ -57,8 +57,8 @@ def write_recipe(folder: Path, cell: SimCell, **keys: Any) -> None:
             {"name": "pin hole", "kind": "brightness", "box": box(drawing.PIN_HOLE_AT, 1.6, 1.6), "max": 0.45},
         ],
     }
-    table = {"format": 1, "id": RECIPE_ID, "name": NAME, "reference": "reference.png", "views": views}
-    recipe = Recipe.parse({**table, "locate": locate, "inspect": inspect, **keys}, "the example recipe")
+    table = {"format": 1, "id": RECIPE_ID, "name": NAME, "reference": "reference.png", "deadline_s": 10}
+    recipe = Recipe.parse({**table, "views": views, "locate": locate, "inspect": inspect}, "the example recipe")
     save_recipe(folder, recipe, replace(cell, part=plate, stage_deg=0.0, light_levels={}).photograph())
 
 
