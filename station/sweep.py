@@ -45,7 +45,7 @@ class Sweep:
         self, angles_deg: Sequence[float], lightings: Sequence[Levels], exposures_us: Sequence[float], first_us: float
     ) -> Iterator[Trial]:
         """With no angles the stage stays still. With no exposures, each view's are searched from `first_us`."""
-        for angle_deg in angles_deg or [None]:
+        for angle_deg in angles_deg or (None,):
             for levels in lightings:
                 view = View(camera=self.camera, stage_deg=angle_deg, lights=dict(levels))
                 if exposures_us:
@@ -92,7 +92,7 @@ class Sweep:
 
 def usual_lightings(levels: Levels) -> list[Levels]:
     """Each light alone at full, and all as the wiring has them."""
-    alone = [{other: float(other == name) for other in levels} for name in levels]
+    alone: list[Levels] = [{other: float(other == name) for other in levels} for name in levels]
     return alone if levels in alone else [*alone, levels]
 
 

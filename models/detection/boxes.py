@@ -8,7 +8,7 @@ OUTWARD = np.array([-1, -1, 1, 1], np.float32)  # times this, a side grows as th
 
 
 def area(boxes: Floats) -> Floats:
-    return np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0)
+    return np.asarray(np.maximum(boxes[..., 2] - boxes[..., 0], 0) * np.maximum(boxes[..., 3] - boxes[..., 1], 0))
 
 
 def clipped(boxes: Floats, window: Floats) -> Floats:
@@ -22,4 +22,4 @@ def common_area(a: Floats, b: Floats) -> Floats:
 
 def iou(a: Floats, b: Floats) -> Floats:
     common = common_area(a, b)
-    return common / np.maximum(area(a) + area(b) - common, np.float32(1e-9))
+    return np.asarray(common / np.maximum(area(a) + area(b) - common, 1e-9))

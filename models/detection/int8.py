@@ -114,8 +114,12 @@ def _body(graph: onnx.GraphProto) -> list[str]:
     names = []
     for index, node in enumerate(graph.node):
         node.name = f"{node.op_type}_{index}"
-        data = node.input if node.op_type in ("Add", "Concat", "Mul") else node.input[:1]
-        chosen = (wide(node) and node != first) or (node.op_type in _FOLLOWERS and integers.issuperset(data))
+        fed = [
+            name in integers for name in (node.input if node.op_type in ("Concat", "Mul", "Add") else node.input[:1])
+        ]
+        # A ResNet's shortcut starts at the first convolution, and would keep every sum after it in floats.
+        follows = node.op_type in _FOLLOWERS and (any if node.op_type == "Add" else all)(fed)
+        chosen = follows or (wide(node) and node != first)
         if chosen and feeding.intersection(node.output):
             integers.update(node.output)
             names.append(node.name)

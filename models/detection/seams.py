@@ -16,6 +16,7 @@ from models.detection.boxes import OUTWARD, area, clipped, common_area, iou
 Flags = NDArray[np.bool_]
 
 SAME = 0.5  # the overlap at which two windows' boxes are one defect
+FAINT = 0.2  # of a defect's score. Fainter boxes do not change it, so it looks the same at any threshold
 EDGE_SHARE = 0.02  # of a window's side: networks end a cut box a little short of the edge
 SLACK_SHARE = 0.01  # and two views of one edge differ by up to this
 TWIN = 0.75  # and at which the weaker box adds nothing to the better
@@ -37,22 +38,31 @@ def join(looks: Sequence[Look]) -> Floats:
     touching = common_area(windows[:, None] + OUTWARD, windows) > 0
     starts = np.cumsum([0, *(len(look.found) for look in looks)])
     busy = np.diff(starts) > 0
-    group = list(range(len(found)))
-
-    def root(index: int) -> int:
-        while group[index] != index:
-            group[index] = group[group[index]]
-            index = group[index]
-        return index
-
     piece = np.zeros(len(found), bool)
+    links: list[tuple[int, int]] = []
     for a, b in np.argwhere(np.triu(touching & busy & busy[:, None], 1)):
         cut_a, cut_b = _cut(looks[a], windows[b]), _cut(looks[b], windows[a])
         piece[starts[a] : starts[a + 1]] |= cut_a
         piece[starts[b] : starts[b + 1]] |= cut_b
-        for i, j in _pairs(looks[a], looks[b], cut_a, cut_b):
-            group[root(starts[a] + i)] = root(starts[b] + j)
-    return _united(found, np.array([root(index) for index in range(len(found))]), piece)
+        links += ((starts[a] + i, starts[b] + j) for i, j in _pairs(looks[a], looks[b], cut_a, cut_b))
+    return _united(found, _grouped(found[:, 4].tolist(), links), piece)
+
+
+def _grouped(scores: list[float], links: list[tuple[int, int]]) -> NDArray[Any]:
+    """For each box, the best that it is linked to. A faint box may join a group, but is no bridge between two."""
+    leaders = list(range(len(scores)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
+            index = leaders[index]
+        return index
+
+    for strength, i, j in sorted(((min(scores[i], scores[j]), i, j) for i, j in links), reverse=True):
+        weaker, better = sorted((leader(i), leader(j)), key=scores.__getitem__)
+        if strength >= FAINT * scores[weaker]:
+            leaders[weaker] = better
+    return np.array([leader(index) for index in range(len(scores))])
 
 
 def _cut(look: Look, other: Floats) -> Flags:
@@ -79,10 +89,11 @@ def _pairs(a: Look, b: Look, cut_a: Flags, cut_b: Flags) -> Iterator[tuple[int, 
     surer_b = found_b[..., 4] > found_a[..., 4]
     mistaken = (overlap >= SAME) & np.where(surer_b, piece_a & ~piece_b, piece_b & ~piece_a)
     same = np.where(found_a[..., 5] == found_b[..., 5], alike, mistaken)
+    fit = overlap * np.minimum(found_a[..., 4], found_b[..., 4])
     taken_a: set[int] = set()
     taken_b: set[int] = set()
     # Best fits first and one partner each, so that neighbours stay two. A spare piece still joins its defect.
-    for i, j in np.argwhere(same)[np.argsort(-overlap[same], kind="stable")].tolist():
+    for i, j in np.argwhere(same)[np.argsort(-fit[same], kind="stable")].tolist():
         free_a, free_b = i not in taken_a, j not in taken_b
         if (free_a and (free_b or piece_a[i, 0])) or (free_b and piece_b[0, j]):
             taken_a.add(i)
@@ -98,6 +109,7 @@ def _united(found: Floats, group: NDArray[Any], piece: Flags) -> Floats:
     united = found[firsts]
     # Twins differ by the network's jitter alone, and to span them all would grow every box that lies in an overlap.
     counted = piece | piece[firsts][member_of] | (iou(found, united[member_of]) < TWIN)
+    counted &= found[:, 4] >= FAINT * united[member_of, 4]
     counted[firsts] = True
     united[:, :4] = np.maximum.reduceat(np.where(counted[:, None], found[:, :4] * OUTWARD, -np.inf), firsts) * OUTWARD
     return united[np.argsort(-united[:, 4], kind="stable")]

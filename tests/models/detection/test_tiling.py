@@ -90,6 +90,13 @@ def test_a_piece_of_another_class_yields_only_to_a_surer_whole_view():
         assert len(join([look((0, 0, 640, 640), (600, 100, 640, 110, score, 1)), whole])) == count
 
 
+def test_faint_boxes_neither_stretch_nor_bridge_sure_ones():
+    sure = [(500, 100, 640, 110, 0.9, 0), (960, 100, 1100, 110, 0.8, 0)]
+    middle = look((480, 0, 1120, 640), (500, 90, 1100, 120, 0.01, 0))
+    joined = join([look((0, 0, 640, 640), sure[0]), middle, look((960, 0, 1600, 640), sure[1])])
+    assert joined.tolist() == [pytest.approx(box) for box in sure]
+
+
 def test_a_sure_view_of_a_part_does_not_shorten_the_defect():
     looks = [
         look((0, 0, 640, 640), (500, 100, 610, 110, 0.9, 0)),
