@@ -13,8 +13,9 @@ from torch import nn
 
 from imaging.files import replacing
 from imaging.pixels import Floats
-from models.card import CARD_KEY, SEAL_KEY, SEAL_LENGTH, Card, Sight, seal
+from models.card import Card, Sight
 from models.runtime import Model, ModelError
+from models.sealing import sealed
 
 TOLERANCE = 1e-3  # of full scale, a quarter of an 8-bit grey level; or of a value beyond that, such as a coordinate
 
@@ -88,8 +89,4 @@ def _serialise(export: Export, card: Card) -> bytes:
     graph = proto.graph
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         item.ClearField("metadata_props")  # stack traces, with the paths of this machine
-    proto.metadata_props.add(key=CARD_KEY, value=card.model_dump_json())
-    # Protocol buffers merge when joined, so the seal can come last and the file stays plain ONNX.
-    trailer = onnx.ModelProto()
-    trailer.metadata_props.add(key=SEAL_KEY, value="0" * SEAL_LENGTH)
-    return seal(proto.SerializeToString() + trailer.SerializeToString())
+    return sealed(proto, card)

@@ -125,9 +125,13 @@ def model(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Check models as a recipe would, and show each one's card and the provider that runs it."""
+    from models.finders import describe_export
     from models.runtime import SHIPPED, Model
 
     for path in paths or sorted(SHIPPED.glob("*.onnx")):
+        if export := describe_export(path, provider):
+            _print_keys(export, form)
+            continue
         loaded = Model.load(path, None, provider)
         print_card(loaded.card, form, model=str(path), provider=loaded.provider, sha256=loaded.sha256)
 
@@ -183,7 +187,10 @@ def make_plan(
 
 
 def print_card(card: "Card", form: Format, **about: str) -> None:
-    sight = card.sight.model_dump(exclude={"seen"}) if card.sight else {}
-    row = {**about, **card.model_dump(exclude={"inputs", "figures", "sight"}), **sight, **card.figures}
+    sight = card.sight.model_dump(mode="json", exclude={"seen"}) if card.sight else {}
+    _print_keys({**about, **card.model_dump(exclude={"inputs", "figures", "sight"}), **sight, **card.figures}, form)
+
+
+def _print_keys(row: dict[str, object], form: Format) -> None:
     rows = [row] if form is Format.JSONL else [{"key": key, "value": value} for key, value in row.items()]
     print_rows(rows, [Column("key", max(map(len, row))), Column("value")], form)
