@@ -8,7 +8,7 @@ USUAL_ARROW = 1 / 60  # of the image's longer side
 
 def error_gain(rms_px: float, size: Size) -> float:
     """A round factor that makes the usual error long enough to see."""
-    return float(f"{USUAL_ARROW * max(size) / max(rms_px, 0.01):.1g}")
+    return float(f"{USUAL_ARROW * max(size) / max(rms_px, 0.002):.1g}")
 
 
 def robot_axes(calibration: Calibration, pixel: complex) -> dict[str, complex]:

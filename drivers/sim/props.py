@@ -48,8 +48,8 @@ def _board(cell: SimCell, turn: int) -> Callable[[float], Image]:
     """The renderer draws only flat things, so the camera leans in the board's stead."""
     lean, shift = (cmath.rect(1, math.radians(turn * step_deg)) for step_deg in (_GOLDEN_DEG, 90))
     shift *= 1 + 1j
-    optics = replace(cell.optics, tilt_deg=(28 * lean.real, 28 * lean.imag))
-    place = optics.aim.moved(22 * shift.real, 11 * shift.imag, 4 * lean.imag)
+    optics = replace(cell.optics, tilt_deg=(24 * lean.real, 24 * lean.imag))
+    place = optics.aim.moved(31 * shift.real, 19 * shift.imag, 2 * lean.imag)
     sheet = Sheet(artwork.through_lens(_chessboard, BLUR_PX * optics.mm_per_px), place)
     return lambda gain: render(optics, [sheet], gain, cell.rng)
 

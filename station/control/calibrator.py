@@ -84,7 +84,7 @@ class Calibrator:
             frame.camera_serial,
             settings.plane_mm,
             settings.working_distance_mm,
-            self.lens,
+            self._lens_for((width, height), frame.camera_serial),
         )
         outcome: tuple[Verdict, Reason | None, str]
         try:
@@ -115,6 +115,11 @@ class Calibrator:
 
     def end(self) -> None:
         self._seen, self.progress = None, replace(self.progress, under_way=False, poses_left=0, message="")
+
+    def _lens_for(self, size: tuple[int, int], serial: str | None) -> Lens | None:
+        """One that the wiring names has to suit. Any other is passed over if it does not: the fit can do without."""
+        suits = self.lens and self.lens.size == size and self.lens.camera_serial in (None, serial)
+        return self.lens if suits or self.lens_path else None
 
     def _session(self) -> list[Observation]:
         if self._seen is None:

@@ -12,15 +12,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from imaging.clock import SYSTEM_CLOCK, Clock
+from station.control.admission import ENDING_MANUAL, EXPOSING, admit_manual, decide_at_once
 from station.control.codes import Cause, Command, State, StationFault, raises_alarm
-from station.control.messages import ActiveRecipe, Alarm, Answer, Request, Status, Task, done, error
-from station.control.session import LEASE_S, ManualError, Session
+from station.control.messages import ActiveRecipe, Alarm, Answer, Request, Status, Task, error
+from station.control.session import LEASE_S, Session
 from station.pipeline.result import Code, Result
 
 COMMAND_DEADLINE_S = 60.0  # for all but a cycle: loading a recipe, reconnecting devices, homing
 HEARTBEAT_HZ = 10
-EXPOSING = (Command.RUN, Command.CALIBRATION_POINT)
-ENDING_MANUAL = (Command.START, Command.RESET, Command.HOME)  # they need the devices
 
 
 class Machine:
@@ -91,7 +90,7 @@ class Machine:
             self._pending = Task(
                 request, now_s, now_s + (self._recipe.deadline_s if plain_cycle else COMMAND_DEADLINE_S)
             )
-            if result := self._decide_at_once(request.command):
+            if result := decide_at_once(request.command, self._alarm, self._halted):
                 self._answer(result)
             self.changed.notify_all()
             return True
@@ -99,13 +98,9 @@ class Machine:
     def begin_manual(self, who: str) -> Session:
         """The state stays `halted`, so a PLC is answered as ever. A person's second session replaces their first."""
         with self.changed:
-            if self._alarm:
-                raise ManualError("Manual control needs the fault reset, and the station halted.")
             starting = self._pending and self._pending.request.command in ENDING_MANUAL
-            if not self._halted or not self._started or self._closed or starting:
-                raise ManualError("Manual control needs the station halted. Halt it first.")
-            if self._manual and self._manual.who != who:
-                raise ManualError(f"{self._manual.who} has manual control. Ask them to end it, or halt again.")
+            halted = self._halted and self._started and not (self._closed or starting)
+            admit_manual(who, self._manual.who if self._manual else None, self._alarm, halted)
             self.end_manual("Manual control was taken in another window.")
             self.session = Session(who, self.clock.now_s() + LEASE_S)
             return self.session
@@ -200,16 +195,6 @@ class Machine:
             self.changed.notify_all()
 
     # Parts of a step
-
-    def _decide_at_once(self, command: int) -> Result | None:
-        if command not in list(Command):
-            return error(Cause.UNKNOWN_COMMAND, f"There is no command {command}. They are 1 to {max(Command)}.")
-        if self._alarm and command not in (Command.SELECT, Command.RESET, Command.HALT):
-            return error(Cause.ALARM_ACTIVE, f"{self._alarm.message} Then reset the fault (command 3).")
-        if self._halted and command in EXPOSING:
-            return error(Cause.HALTED, "The station is halted. Start it (command 5).")
-        # Start goes by way of the worker, so that it is not answered while an abandoned command still runs.
-        return done() if command == Command.HALT else None
 
     def _answer(self, result: Result) -> None:
         assert self._pending

@@ -14,6 +14,7 @@ from station.control.session import Chore, ManualError, Session
 from station.pipeline.frames import Frame
 
 STOP_AGAIN_S = 0.05
+PULSE_S = 5.0  # for a hardware trigger, and so the longest that a start waits for one
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,11 @@ class Manual(Custody):
                 rig.devices.stage.move_to(view.stage_deg, self.deadline(chore))
                 session.stage_deg = view.stage_deg
             session.levels = {name: view.lights.get(name, rig.usual_levels[name]) for name in rig.devices.lights}
+            wired = rig.camera(view).hardware_triggered
             try:
-                return rig.shoot(view, chore, self.deadline(chore), ev)
+                return rig.shoot(view, chore, Deadline.after(PULSE_S) if wired else self.deadline(chore), ev)
             except DeviceError as error:
-                if (error.kind, error.fault) == ("camera", Fault.SILENT) and rig.camera(view).hardware_triggered:
+                if wired and (error.kind, error.fault) == ("camera", Fault.SILENT):
                     raise ManualError("The camera waits for its trigger wire, and no pulse came.") from None
                 raise
 

@@ -58,7 +58,7 @@ async def audit(visit: Visit) -> None:
         columns = {"time": t("Time"), "who": t("Who"), "action": t("Action"), "subject": t("Subject")}
         table = listing(columns | {"note": t("Note")}, t("No entry matches."))
         for column, width_px in zip(table.columns, (190, 150, 190, 220), strict=False):
-            column["style"] = f"width: {width_px}px"
+            column["headerStyle"] = f"width: {width_px}px; min-width: {width_px}px"
     with box("in-line justify-end"):
         place = ui.label().classes("muted")
         newer = button(t("Newer"), lambda: show(-1), icon="chevron_left")

@@ -54,8 +54,9 @@ class LineButton(ui.element):
 class Hold:
     """It draws its words and buttons where it is made. The controller, not this, decides what is allowed."""
 
-    def __init__(self, visit: Visit, purpose: str) -> None:
-        self.visit, self._purpose = visit, purpose
+    def __init__(self, visit: Visit, purpose: str, *, offered: bool = True) -> None:
+        """Unless it is `offered`, manual control is taken only by a press that needs it."""
+        self.visit, self._purpose, self._offered = visit, purpose, offered
         self.token: str | None = None
         self.on_change: list[Callable[[], object]] = []
         self.on_taken: list[Callable[[], Awaitable[object]]] = []
@@ -123,7 +124,7 @@ class Hold:
         elif other and other != self.visit.who:
             self._words.text = t("{name} has manual control", name=other)
         else:
-            self._words.text = "" if halted else t("Needs the line halted")
+            self._words.text = "" if halted or not self._offered else t("Needs the line halted")
         self._line.visible = not held
-        self._take.visible, self._end.visible = not held, held
+        self._take.visible, self._end.visible = self._offered and not held, held
         self._take.set_background_color("primary" if halted else None)

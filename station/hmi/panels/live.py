@@ -1,6 +1,7 @@
 """The camera's live picture, for as long as the page has manual control."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from station.pipeline.frames import Frame
 
 FRAME_S = 0.35
+STALE_S = 2.0  # a move of the stage, or a trigger wire, can keep the next frame waiting
 
 
 class Live:
@@ -40,7 +42,9 @@ class Live:
             self._badge = ui.label().classes("absolute top-2 left-2 max-w-[90%] px-2 rounded bg-white font-medium")
         self._camera: ui.select | None = None
         self.rest()
+        self._shown_s = 0.0
         hold.on_change.append(self.rest)
+        hold.on_state.append(self._watch)
         ui.timer(FRAME_S, self._refresh)
 
     def fields(self, *, choice: bool = True) -> None:
@@ -98,9 +102,13 @@ class Live:
             self._say(f"⚠ {explain(error)}" if token == self.hold.token else "", "bad")
             return
         if token == self.hold.token:
-            self._studied, self._on_air = show(), True
+            self._studied, self._on_air, self._shown_s = show(), True, time.monotonic()
             self.picture.show(frame.image, [*self._shapes, *self._studied])
             self._say(f"● {t('Live')}")
+
+    def _watch(self, _: object) -> None:
+        if self._on_air and time.monotonic() - self._shown_s > STALE_S:
+            self._say(t("Not live"))
 
     def _say(self, words: str, tone: str = "") -> None:
         self._badge.text, self._badge.visible = words, bool(words)

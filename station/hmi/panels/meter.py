@@ -24,7 +24,7 @@ class Meter:
     def __init__(self) -> None:
         self._region: Box | None = None
         self._peak = 0.0
-        with pane("flex-none live"), box("in-line !gap-5"):
+        with pane("flex-none live"), box("in-line !gap-5 !items-start"):
             with box("w-44"):
                 self._focus = reading(t("Focus"))
                 self._share = ui.linear_progress(show_value=False, size="8px").props("instant-feedback")

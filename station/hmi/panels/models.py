@@ -29,9 +29,9 @@ def models(visit: Visit) -> None:
     running: dict[str, str] = {}
 
     def runs_on(model: Listed) -> str:
-        if not model.revision:
+        if not model.owner:
             return "-"
-        if model.revision.recipe_id == visit.hub.status.get("recipe_id") and model.sha256 in running:
+        if model.owner.recipe_id == visit.hub.status.get("recipe_id") and model.sha256 in running:
             return _PROVIDERS[running[model.sha256]]
         return t("Not in use now")
 
@@ -39,9 +39,9 @@ def models(visit: Visit) -> None:
         table.rows = [
             {
                 "id": index,
-                "name": model.path.name,
+                "name": model.name,
                 "kind": _kind(model),
-                "owner": f"{model.revision.recipe_id} · {model.revision.name}" if model.revision else t("Shipped"),
+                "owner": f"{model.owner.recipe_id} · {model.owner.name}" if model.owner else t("Shipped"),
                 "provider": runs_on(model),
                 "tone": "chosen" * (index == chosen) + " bad" * bool(model.problem),
             }
@@ -54,7 +54,7 @@ def models(visit: Visit) -> None:
     async def load() -> None:
         revisions = Revisions(visit.hub.changes)
         published = [(each, revisions.folder(each)) for each in (await asyncio.to_thread(revisions.published)).values()]
-        found[:] = await run_slow(list_models, published)
+        found[:] = await run_slow(list_models, published, visit.hub.wiring.recipes_path)
         running.update(await visit.call(manual.providers))
         choose(0)
 
@@ -72,13 +72,16 @@ def _kind(model: Listed) -> str:
 
 
 def _card(model: Listed, runs_on: str) -> None:
-    ui.label(f"{_kind(model)}: {model.path.name}").classes("text-xl font-medium wrap-anywhere")
+    ui.label(f"{_kind(model)}: {model.name}").classes("text-xl font-medium wrap-anywhere")
     if model.problem:
         remark(model.problem, "bad")
         return
     rows: list[tuple[str, object]] = []
-    if model.revision:
-        rows += [(t("Revision"), model.revision.number), (t("Provider asked for"), model.asks_for)]
+    if model.owner:
+        rows += [
+            (t("Revision"), model.owner.revision or t("None yet")),
+            (t("Provider asked for"), model.owner.provider),
+        ]
         rows += [(t("Runs on"), runs_on)]
     if not (card := model.card):
         remark(t("It was not made by this station, so it has no card. This is what its file says."))

@@ -74,16 +74,17 @@ def registers(visit: Visit, wanted: Callable[[], bool]) -> None:
     columns = {"id": t("Register"), "name": t("Name"), "value": t("Value")}
 
     def block(title: str) -> ui.table:
-        ui.label(title).classes("heading")
-        return listing(columns).classes("tight live !flex-none").props("dense")
+        ui.label(title).classes("heading px-2")
+        return listing(columns).classes("tight terse live !flex-none").props("dense")
 
-    with pane("w-[350px] overflow-y-auto"):
+    with pane("w-[390px] overflow-y-auto !px-2"):
         asked, answered = block(t("The PLC writes")), block(t("The result block"))
-    with pane("w-[350px] overflow-y-auto"):
+    with pane("w-[350px] overflow-y-auto !px-2"):
         status = block(t("The station writes"))
-    with pane("flex-1", t("Recent handshake")):
+    with pane("flex-1 !px-2"):
+        ui.label(t("Recent handshake")).classes("heading px-2")
         steps = {"time": t("Time"), "request": t("Id"), "what": t("Event")}
-        log = listing(steps, t("No PLC has asked anything yet.")).classes("tight live").props("dense")
+        log = listing(steps, t("No PLC has asked anything yet.")).classes("tight terse live").props("dense")
 
     async def refresh() -> None:
         if wanted():
@@ -99,7 +100,7 @@ def registers(visit: Visit, wanted: Callable[[], bool]) -> None:
 def _register(register: "Register") -> Row:
     address, size, name, value, words = register
     return {
-        "id": f"{address}\u2011{address + size - 1}" if size > 1 else str(address),
+        "id": f"{address}-{address + size - 1}" if size > 1 else str(address),
         "name": t(NAMES.get(name, name)),
         "value": f"{value} ({_meaning(words)})" if words else value,
         "tone": "bad" if name == "alarm" and words else "",

@@ -141,7 +141,7 @@ def test_a_robot_calibration_from_start_to_applied_and_back(demo, browse, halted
     assert [Calibration.load(file).plane for file in versions(path)] == [old.plane, new.plane, old.plane]
 
 
-def test_an_automatic_run_is_watched_and_reviewed(demo, browse):
+def test_an_automatic_run_is_watched(demo, browse):
     page = browse("engineer2", "/calibration/automatic")
     sees(page, "Waiting for the robot")
     with demo.plc() as plc:
@@ -173,6 +173,28 @@ def test_a_lens_from_uploaded_pictures_survives_a_reload(demo, browse, halted, t
     press(page, "Apply this lens")
     sees(page, "The lens is applied")
     assert Lens.load(demo.data / "calibration.lens.json").fx == pytest.approx(620, abs=2)
+
+
+def test_the_simulated_board_is_found_and_a_flat_fiducial_is_refused(browse, halted):
+    page = browse("engineer2", "/calibration/lens")
+    press(page, "Continue")
+    arrived(page, "step=2")
+    press(page, "Take a picture")
+    expect(page.get_by_role("row", name="Picture 1")).to_contain_text("Found")
+    shot(page, "lens-live")
+    page.goto("/calibration/fiducials")
+    arrived(page, "/fiducials")
+    press(page, "Take manual control")
+    sees(page, "13%")  # the zoom, once there is a picture
+    press(page, "Draw a box")
+    page.mouse.move(130, 240)
+    page.mouse.down()
+    page.mouse.move(160, 270, steps=3)
+    page.mouse.up()
+    sees(page, "Fiducial 1")
+    shot(page, "fiducials-1")
+    press(page, "Take the picture and review")
+    sees(page, "cannot show a move in every direction")
 
 
 def test_a_taught_pick_is_published_and_moves_the_next_pose(demo, browse, halted):
@@ -258,6 +280,7 @@ def test_users_are_managed_and_their_names_stay_text(demo, browse):
 def test_models_show_their_cards_and_provider_in_chinese(browse):
     page = browse("engineer", "/models", "zh")
     expect(page.get_by_role("row").nth(1)).to_contain_text(re.compile("restorer.onnx.*图像复原.*lcm.*(CPU|CUDA)"))
+    expect(page.get_by_role("row").nth(2)).to_contain_text(re.compile("图块分类2 · .*当前未使用"))
     page.get_by_role("cell", name="fusion.onnx").tap()
     sees(page, "station train fusion")
     shot(page, "models-zh")

@@ -12,6 +12,7 @@ from station.control.codes import Cause, Command, State
 from station.demo.plc import pose_at
 from station.pipeline.result import Reason, Verdict
 from tests.station.cells import commissioned, good_cell, running
+from tests.station.control.test_manual import LENS
 
 
 @pytest.fixture
@@ -34,7 +35,10 @@ def show_grid(cell, noise_mm=0.0):
 def test_a_bumped_camera_is_calibrated_again_with_no_restart(cell, tmp_path):
     old = Calibration.load(tmp_path / "calibration.json")
     cell.cell.optics = cell.cell.optics.bumped(0.5, 0)
+    cell.station.commands.calibrator.lens = LENS.model_copy(update={"size": (640, 480)})  # of an earlier camera
     show_grid(cell)
+    watched = cell.station.commands.calibrator.progress
+    assert watched.under_way and len(watched.points) == 12 and watched.setup.lens is None
     registers = cell.plc.request(Command.CALIBRATION_FINISH)
     assert registers[121] == Verdict.DONE and 0 < registers[115] < 10
     assert Calibration.load(tmp_path / "calibration.previous.json").plane == old.plane

@@ -48,11 +48,7 @@ def automatic(visit: Visit) -> None:
         run, desk = shown[0], Desk(visit.hub.wiring.data_path, visit.who, RobotDraft)
         if desk.folder.exists() and not await confirm(t("They replace your own points so far."), t("Replace them")):
             return
-        known = {key: getattr(run.setup, key) for key in ("mount", "size", "camera_serial", "working_distance_mm")}
-        view, lens = visit.hub.wiring.calibrate.view, run.setup.lens is not None
-        draft = RobotDraft(
-            **known, camera=view.camera, plane_mm=run.setup.plane_mm or 0, use_lens=lens, points=run.points
-        )
+        draft = RobotDraft.of(run.points, run.setup, visit.hub.wiring.calibrate.view.camera)
         await asyncio.to_thread(desk.clear)
         await asyncio.to_thread(desk.save, draft)
         ui.navigate.to(f"{HOME}/robot?step=3")

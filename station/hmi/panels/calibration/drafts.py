@@ -9,7 +9,7 @@ from typing import ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from calibration import Mount, Observation
+from calibration import Mount, Observation, Setup
 from calibration.album import Album, Sighting, View
 from calibration.points import Size
 from calibration.targets import Target
@@ -68,6 +68,12 @@ class RobotDraft(Draft, frozen=True):
     rz_clockwise: bool = False
     mark_mm: Point | None = None
     points: tuple[Observation, ...] = ()
+
+    @classmethod
+    def of(cls, points: tuple[Observation, ...], setup: Setup, camera: str | None) -> Self:
+        """From an automatic run."""
+        known = {key: getattr(setup, key) for key in ("mount", "size", "camera_serial", "working_distance_mm")}
+        return cls(**known, camera=camera, plane_mm=setup.plane_mm or 0, use_lens=bool(setup.lens), points=points)
 
 
 class Lesson(BaseModel, frozen=True):

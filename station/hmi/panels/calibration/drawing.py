@@ -10,12 +10,43 @@ from calibration import Calibration, Observation
 from calibration.album import View
 from calibration.arrows import error_gain, robot_axes
 from calibration.points import Size, xy
+from imaging.pixels import Image
 from station.hmi.picture import Shape, Tone
 from station.hmi.words import t
 
 MAX_ARROWS = 700
 MAX_LABELS = 40
 NAMED_WORST = 3
+MAX_SKETCHED = 40
+_SQUARE_PX = 40
+
+
+def sketch(kind: str, across: int, down: int) -> tuple[Image, list[Shape]]:
+    """A board of that kind, with what is to be counted numbered along two sides."""
+    inner = kind == "chessboard"
+    rows, columns = np.indices((down + inner, across + inner))
+    dark = np.ones_like(rows) if kind == "circles" else (rows + columns + 1) % 2
+    y, x = np.indices((_SQUARE_PX, _SQUARE_PX)) - (_SQUARE_PX - 1) / 2
+    ink = np.kron(dark, np.hypot(x, y) < _SQUARE_PX / 4 if kind == "circles" else np.ones_like(x))
+    if kind == "charuco":
+        ink += np.kron(1 - dark, np.maximum(abs(x), abs(y)) < _SQUARE_PX / 4) / 2
+    first = (2 if inner else 1.5) * _SQUARE_PX - 0.5
+    counted = {(step, 0): step + 1 for step in range(across)} | {(0, step): step + 1 for step in range(down)}
+    marks = [
+        Shape.point([first + step * _SQUARE_PX for step in place], label=str(count), tone=Tone.FOUND)
+        for place, count in counted.items()
+    ]
+    return np.pad(220 - 170 * ink, _SQUARE_PX, constant_values=220).astype(np.uint8), marks
+
+
+def places(size: Size | None) -> list[Shape]:
+    """Where the mark is best shown: five across and four down."""
+    if not size:
+        return []
+    across, down = (
+        np.linspace(size[0] / 20, side - size[0] / 20, count) for side, count in zip(size, (5, 4), strict=True)
+    )
+    return [Shape.circle((x, y), size[0] / 40, tone=Tone.FAINT) for x in across for y in down]
 
 
 def boards(views: Sequence[View], chosen: int | None = None) -> list[Shape]:
@@ -53,7 +84,7 @@ def stray(point: Observation, label: str, size: Size) -> Shape:
 
 def robot_gain(calibration: Calibration, size: Size) -> float:
     squares = [math.hypot(*residual.error_px) ** 2 for residual in calibration.residuals]
-    return error_gain(math.sqrt(sum(squares) / max(1, len(squares))), size)
+    return error_gain(math.sqrt(sum(squares) / max(1, len(squares))) / 2, size)  # few arrows, so long ones
 
 
 def robot(calibration: Calibration, size: Size) -> list[Shape]:
@@ -64,7 +95,8 @@ def robot(calibration: Calibration, size: Size) -> list[Shape]:
         residual = residuals[index]
         label = f"{index + 1}: {residual.left_out_mm:.4f} mm" if rank < NAMED_WORST else ""
         end = np.add(residual.pixel, np.multiply(residual.error_px, gain)).tolist()
-        shapes.append(Shape.arrow(residual.pixel, end, label=label, tone=Tone.FOUND))
+        shapes.append(Shape.circle(residual.pixel, max(size) / 200, label=label, tone=Tone.FOUND))
+        shapes.append(Shape.arrow(residual.pixel, end, tone=Tone.FOUND))
     middle = complex(*np.mean(calibration.area.hull_px, axis=0))
     for name, step in robot_axes(calibration, middle).items():
         tip = xy(middle + step * max(size) / 12)

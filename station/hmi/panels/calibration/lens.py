@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nicegui import ui
 
+from calibration import Calibration
 from calibration.album import coverage
 from calibration.arrows import error_gain
 from calibration.lens_fit import MIN_COVERAGE, LensFit, fit_album
@@ -17,7 +18,7 @@ from station.hmi.panels.calibration import drawing
 from station.hmi.panels.calibration.drafts import LensDraft
 from station.hmi.panels.calibration.wizard import HOME, Wizard
 from station.hmi.panels.calibration.work import sight_board, uploaded_image
-from station.hmi.panels.parts import box, facts, given, listing, number, optional, pane, reading, remark
+from station.hmi.panels.parts import box, facts, given, listing, number, optional, reading, remark
 from station.hmi.slow import run_slow, with_progress
 from station.hmi.visit import Visit
 from station.hmi.widgets import button, confirm, panel, upload
@@ -54,11 +55,12 @@ async def _board(wizard: Wizard[LensDraft]) -> None:
         wizard.go(2)
 
     target = wizard.draft.target or (SIMULATED_BOARD if wizard.visit.hub.wiring.simulated else Target())
-    with wizard.main, pane("filling text-lg !gap-4", t("Before you begin")):
-        ui.label(t("This step is optional: a robot calibration of 25 points or more finds the distortion itself."))
-        ui.label(t("Set focus and aperture, and lock the rings. Any later change needs a new calibration."))
-        ui.label(t("Use a flat, stiff board that fills a third of the picture or more."))
-        ui.label(t("Take 10 to 30 pictures that cover the image between them, tilted by 20° to 40° in all directions."))
+    picture = wizard.briefing(
+        t("This step is optional: a robot calibration of 25 points or more finds the distortion itself."),
+        t("Set focus and aperture, and lock the rings. Any later change needs a new calibration."),
+        t("Use a flat, stiff board that fills a third of the picture or more."),
+        t("Take 10 to 30 pictures that cover the image between them, tilted by 20° to 40° in all directions."),
+    )
     with wizard.side(t("Which board is it?")):
         kind = ui.toggle({key: t(words[0]) for key, words in _BOARDS.items()}, value=target.kind).props("spread")
         ui.label().classes("muted").bind_text_from(kind, "value", {k: t(w[1]) for k, w in _BOARDS.items()}.get)
@@ -66,6 +68,14 @@ async def _board(wizard: Wizard[LensDraft]) -> None:
             columns, rows = number(t("Across"), target.columns), number(t("Down"), target.rows)
             pitch = number(t("Pitch, mm"), target.square_mm)
     wizard.onward(t("Continue"), onward)
+
+    def sketch() -> None:
+        across, down = (int(min(max(field.value or 0, 3), drawing.MAX_SKETCHED)) for field in (columns, rows))
+        picture.show(*drawing.sketch(kind.value, across, down))
+
+    for field in (kind, columns, rows):
+        field.on_value_change(sketch)
+    sketch()
 
 
 async def _pictures(wizard: Wizard[LensDraft]) -> None:
@@ -79,8 +89,9 @@ async def _pictures(wizard: Wizard[LensDraft]) -> None:
                 raise InputError(t("The others are from another camera. Start over."))
             draft = await run_slow(sight_board, draft, name, image)
             await wizard.change(size=draft.size, views=draft.views, camera_serial=serial or draft.camera_serial)
-            await wizard.keep(image)
-        live.still = image
+            if draft.views[-1].pixels:
+                await wizard.keep(image)
+                live.still = image
         show()
         if not wizard.hold.token:
             live.rest()
@@ -144,10 +155,10 @@ async def _review(wizard: Wizard[LensDraft]) -> None:
             raise InputError(t("Do the step before this one first."))
         if fitted := await with_progress(t("Fitting the lens"), fit_album, draft.album, draft.camera_serial):
             fits.append(fitted)
-            report(fitted)
+            report(fitted, (await wizard.visit.call(manual.calibrated)).calibration)
             onward.enable()
 
-    def report(fit: LensFit) -> None:
+    def report(fit: LensFit, in_use: Calibration | None) -> None:
         def choose(chosen: object = None) -> None:
             one = [view for index, view in enumerate(fit.views) if index == chosen]
             errors = drawing.lens_errors(one or [view for view in fit.views if not view.dropped], gain)
@@ -172,10 +183,12 @@ async def _review(wizard: Wizard[LensDraft]) -> None:
             reading(t("Image covered"), f"{fit.coverage:.0%}")
         focal = f"{lens.fx:.1f} px" if lens.pinned else t("Not pinned down")
         facts([(t("Focal length"), focal), (t("Centre"), f"{lens.cx:.1f}, {lens.cy:.1f} px")])
+        if in_use and in_use.size not in (None, lens.size):
+            remark(t("These pictures are not of the size that the calibration in use is for."), "warn")
         for warning in fit.warnings:
             remark(warning, "warn")
         columns = {"name": t("Picture"), "error": t("Error, rms"), "state": t("State")}
-        table = listing(columns, on_tap=choose).classes("!flex-none")
+        table = listing(columns, on_tap=choose).classes("tight terse !flex-none")
         choose()
 
     async def apply() -> None:

@@ -38,8 +38,7 @@ async def overview(visit: Visit, done: str = "") -> None:
     known, recipes = await visit.call(manual.calibrated), await asyncio.to_thread(guiding, visit)
     now, lens = known.calibration, known.lens
     with box("top-row"):
-        if done in _DONE:
-            ui.label(f"✓ {t(_DONE[done])}").classes("heading")
+        ui.label(f"✓ {t(_DONE[done])}" if done in _DONE else t("The calibration in use")).classes("heading")
         ui.space()
         LineButton(visit)
     with box("two-panes"):
@@ -61,6 +60,7 @@ async def overview(visit: Visit, done: str = "") -> None:
                     ui.icon("chevron_right")
                 link.enabled = now is not None or name in ("lens", "robot")
             if now:
+                ui.separator().classes("my-2")
                 report.figures(now)
             ui.space()
             button(t("Earlier calibrations"), lambda: ui.navigate.to(f"{HOME}/earlier"), icon="history")
@@ -81,7 +81,7 @@ async def earlier(visit: Visit, file: str = "") -> None:
     with box("top-row"):
         button("", lambda: ui.navigate.to(HOME), icon="arrow_back").props["aria-label"] = t("Calibration")
         ui.space()
-        hold = Hold(visit, "calibration")
+        hold = Hold(visit, "calibration", offered=False)
     with box("two-panes"):
         with box("main-pane"):
             await _show(visit, chosen and chosen[2], t("No calibration has been replaced yet."))

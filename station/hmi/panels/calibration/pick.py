@@ -10,13 +10,13 @@ from nicegui import ui
 from calibration import Mount
 from imaging.errors import InputError
 from imaging.files import IMAGE_SUFFIXES
-from recipes.folder import RECIPE_FILE
+from recipes.folder import RECIPE_FILE, load_recipe
 from recipes.schema import MAIN_VIEW, Recipe
 from station.hmi.frame import page
 from station.hmi.panels.calibration import work
 from station.hmi.panels.calibration.drafts import PickDraft
 from station.hmi.panels.calibration.wizard import HOME, PoseFields, Wizard, in_use
-from station.hmi.panels.parts import box, facts, pane, reading, remark
+from station.hmi.panels.parts import box, facts, reading, remark
 from station.hmi.picture import Shape, Tone
 from station.hmi.slow import with_progress
 from station.hmi.visit import Visit
@@ -51,16 +51,25 @@ async def _recipe(wizard: Wizard[PickDraft]) -> None:
             await wizard.change(recipe_id=chosen.value, lesson=None)
         wizard.go(2)
 
-    with wizard.main, pane("filling text-lg !gap-4", t("Before you begin")):
-        ui.label(t("Grip a good part exactly as it should be gripped, and set it down in view."))
-        ui.label(t("Write down the robot's pose from the pendant, in the frames that the calibration used."))
-        ui.label(t("Open the gripper, and move the arm out of view without touching the part."))
-        ui.label(t("From then on the robot keeps that same pose relative to every part."))
+    picture = wizard.briefing(
+        t("Grip a good part exactly as it should be gripped, and set it down in view."),
+        t("Write down the robot's pose from the pendant, in the frames that the calibration used."),
+        t("Open the gripper, and move the arm out of view without touching the part."),
+        t("From then on the robot keeps that same pose relative to every part."),
+    )
     with wizard.side(t("For which recipe?")):
         usual = (wizard.draft.recipe_id, wizard.visit.hub.status.get("recipe_id"), *recipes)
         names = {key: f"{key} · {recipe.name}" for key, (_, recipe) in recipes.items()}
         chosen = ui.select(names, label=t("Recipe"), value=next(key for key in usual if key in recipes))
     wizard.onward(t("Continue"), onward)
+
+    async def show() -> None:
+        folder = Revisions(wizard.visit.hub.changes).folder(recipes[chosen.value][0])
+        files = await asyncio.to_thread(load_recipe, folder)
+        picture.show(files.reference, [Shape.point(files.pick, label=t("Pick point"), tone=Tone.FOUND)])
+
+    chosen.on_value_change(show)
+    await show()
 
 
 async def _part(wizard: Wizard[PickDraft]) -> None:
@@ -121,12 +130,13 @@ async def _review(wizard: Wizard[PickDraft]) -> None:
         ):
             await wizard.finish("pick")
 
-    shapes = [Shape.point(lesson.pick_px, label=t("Pick point"), tone=Tone.FOUND)]
+    shapes = [Shape.point(lesson.pick_px, tone=Tone.FOUND)]
     reach_mm = math.dist(taught.part[:2], taught.robot[:2])
     if lesson.tool_px:
-        label = t("Robot's tool point") if reach_mm > 2 else ""  # or the two labels would cover each other
-        shapes += [Shape.line(lesson.pick_px, lesson.tool_px), Shape.circle(lesson.tool_px, 60, label=label)]
+        shapes += [Shape.line(lesson.pick_px, lesson.tool_px), Shape.point(lesson.tool_px)]
     (await wizard.still()).overlay(shapes)
+    with wizard.main:
+        ui.label(t("The line runs from the part's pick point to where the robot's tool point was.")).classes("muted")
     with wizard.side(t("The taught pick")):
         with box("in-line"):
             reading(t("Tool to pick point"), f"{reach_mm:.2f} mm")

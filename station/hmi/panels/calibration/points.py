@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from nicegui import ui
@@ -66,7 +67,7 @@ async def gather(wizard: Wizard[RobotDraft]) -> None:
 
     def show() -> None:
         points = wizard.draft.points
-        live.draw(drawing.points(points))
+        live.draw([*drawing.places(wizard.draft.size), *drawing.points(points)])
         count.text = t("Points: {count}. Aim for {good}, out to the corners.", count=len(points), good=GOOD_COUNT)
         onward.enabled = len(points) >= MIN_POINTS
         table.rows = [
@@ -92,7 +93,7 @@ async def gather(wizard: Wizard[RobotDraft]) -> None:
         button(t("Take the point"), take, icon="my_location", primary=True)
         count = ui.label().classes("muted")
         columns = {"id": t("No."), "pixel": t("Pixel"), "robot": t("Robot")}
-        table = listing(columns, t("No point yet."), lambda place: edit(wizard, place, show)).classes("tight")
+        table = listing(columns, t("No point yet."), lambda place: edit(wizard, place, show)).classes("tight terse")
     onward = wizard.onward(t("Fit and review"), lambda: wizard.go(3))
     show()
 
@@ -108,8 +109,8 @@ def edit(wizard: Wizard[RobotDraft], place: object, changed: Callable[[], object
         changed()
 
     async def save() -> None:
-        point = Observation(given(x_px), given(y_px), *pose.read(), height_mm=optional(height))
-        await replace_with(point)
+        point = Observation(given(x_px), given(y_px), *pose.read())
+        await replace_with(replace(point, height_mm=optional(height)))
 
     with sheet(t("Point {number}", number=place) if old else t("A new point")) as dialog:
         ui.label(t("Where the mark was seen")).classes("muted")

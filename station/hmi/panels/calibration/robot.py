@@ -12,7 +12,7 @@ from station.hmi.panels.calibration import drawing, points, report
 from station.hmi.panels.calibration.drafts import RobotDraft
 from station.hmi.panels.calibration.wizard import HOME, Wizard, backdrop
 from station.hmi.panels.calibration.work import RobotReview, review_robot
-from station.hmi.panels.parts import box, given, number, optional, pane, remark
+from station.hmi.panels.parts import box, given, number, optional, remark
 from station.hmi.picture import Picture
 from station.hmi.slow import with_progress
 from station.hmi.visit import Visit
@@ -40,12 +40,11 @@ async def _set_up(wizard: Wizard[RobotDraft]) -> None:
         if draft.points and serial != draft.camera_serial:
             raise InputError(t("The others are from another camera. Start over."))
         offset = (given(mark_x), given(mark_y)) if (mark_x.value, mark_y.value) != (None, None) else None
-        reference = await asyncio.to_thread(backdrop, visit, None)
         await wizard.change(
             mount=Mount(mount.value),
             camera=camera.value,
             camera_serial=serial,
-            size=draft.size or (None if reference is None else reference.shape[1::-1]),
+            size=draft.size or (None if field is None else field.shape[1::-1]),
             plane_mm=given(plane),
             working_distance_mm=optional(distance, positive=True),
             use_lens=lens.value,
@@ -54,17 +53,13 @@ async def _set_up(wizard: Wizard[RobotDraft]) -> None:
         )
         wizard.go(2)
 
-    with wizard.main, pane("filling text-lg !gap-4", t("Before you begin")):
-        ui.label(
-            t("You need a mark: a dot or rings, 40 px across or more, level, at the height of the part's features.")
-        )
-        ui.label(t("For a fixed camera the gripper holds it. For a camera on the arm it lies on the table."))
-        ui.label(t("On the pendant, select the base and tool frames that the pick program will use."))
-        ui.label(t("Jog to 20 places that fill the image, each at another angle, over 90° or more in all."))
-        ui.label(t("Or upload a CSV table with the columns x_px, y_px, x_mm, y_mm and rz_deg."))
-        ui.space()
-        watch = partial(ui.navigate.to, f"{HOME}/automatic")
-        button(t("Watch a robot program do it"), watch, icon="precision_manufacturing").classes("self-start")
+    picture = wizard.briefing(
+        t("You need a mark: a dot or rings, 40 px across or more, level, at the height of the part's features."),
+        t("For a fixed camera the gripper holds it. For a camera on the arm it lies on the table."),
+        t("On the pendant, select the base and tool frames that the pick program will use."),
+        t("Jog to 20 places that fill the image, each at another angle, over 90° or more in all."),
+        t("Or upload a CSV table with the columns x_px, y_px, x_mm, y_mm and rz_deg."),
+    )
     with wizard.side(t("The camera")):
         mount = ui.toggle({key.value: t(name) for key, name in report.MOUNTS.items()}, value=draft.mount).props(
             "spread"
@@ -83,7 +78,11 @@ async def _set_up(wizard: Wizard[RobotDraft]) -> None:
                 labels = zip((t("Mark's x, mm"), t("Mark's y, mm")), draft.mark_mm or (None, None), strict=True)
                 mark_x, mark_y = (number(label, value) for label, value in labels)
             clockwise = ui.checkbox(t("A positive rz turns +y towards +x"), value=draft.rz_clockwise)
+        ui.space()
+        button(t("Watch a robot program do it"), partial(ui.navigate.to, f"{HOME}/automatic"), icon="smart_toy")
     wizard.onward(t("Continue"), onward)
+    field = await asyncio.to_thread(backdrop, visit, None)
+    picture.show(field, [] if field is None else drawing.places(field.shape[1::-1]))
 
 
 async def _review(wizard: Wizard[RobotDraft]) -> None:
@@ -129,6 +128,6 @@ def _strays(wizard: Wizard[RobotDraft], review: RobotReview, picture: Picture) -
         remark(t("Point {number} is {miss} mm from where the other points put it.", number=place, miss=miss), "bad")
         mend = partial(points.edit, wizard, place, ui.navigate.reload)
         button(t("Correct or remove point {number}", number=place), mend, icon="edit")
-    others = f"{review.others_rms_mm:.3f}"
+    others = f"{review.others_rms_mm:.4f}"
     remark(t("The others agree to {error} mm. Look for a typing mistake, or measure it again.", error=others))
     picture.overlay([*drawing.points(gathered), *circles])

@@ -36,6 +36,8 @@ HOME = "/calibration"
 
 
 class Wizard(Generic[D]):
+    """The last step is the review, and the one before it looks through the camera."""
+
     def __init__(self, visit: Visit, kind: type[D], steps: Sequence[str], step: int) -> None:
         self.visit, self.desk = visit, Desk(visit.hub.wiring.data_path, visit.who, kind)
         self.step, self._path = min(max(step, 1), len(steps)), f"{HOME}/{kind.NAME}"
@@ -50,7 +52,7 @@ class Wizard(Generic[D]):
                     link.props["aria-current"] = "step" if place == self.step else None
             button("", self._start_over, icon="delete").classes("plain").props["aria-label"] = t("Start over")
             ui.space()
-            self.hold = Hold(visit, f"{kind.NAME} calibration")
+            self.hold = Hold(visit, f"{kind.NAME} calibration", offered=self.step == len(steps) - 1)
         self.draft = self.desk.load()
         with box("two-panes"):
             self.main, self._side = box("main-pane"), box("side-pane")
@@ -83,6 +85,16 @@ class Wizard(Generic[D]):
     def note(self) -> ui.input:
         with self._side:
             return ui.input(t("Note for the audit trail")).props("maxlength=500")
+
+    def briefing(self, *lines: str) -> Picture:
+        """What to do before the next step, under a picture of it."""
+        with self.main:
+            picture = Picture().classes("flex-1 w-full")
+            with pane("flex-none", t("Before you begin")), ui.element("ol").classes("briefing"):
+                for line in lines:
+                    with ui.element("li"):
+                        ui.label(line)
+        return picture
 
     async def still(self, size: Size | None = None) -> Picture:
         with self.main:
