@@ -51,12 +51,14 @@ def new(
     drafted = name or folder.resolve().name, number, box or [], pick, tolerance_px
     picture, weights = read_image(image, colour=model is not None), model and read_model(model)
     # Tried with the model where it lies, so that a mistake leaves nothing behind.
-    files = assemble(draft_recipe(*drafted, model and str(model.absolute()), region or [], mm_per_px), folder, picture)
+    files = assemble(
+        draft_recipe(*drafted, str(model.absolute()) if model else None, region or [], mm_per_px), folder, picture
+    )
     result = try_out(prepare(files, None), files, None, form)
     if copied and weights:
         with replacing(folder / MODEL_FILE) as draft:
             draft.write_bytes(weights)
-    save_recipe(folder, draft_recipe(*drafted, model and MODEL_FILE, region or [], mm_per_px), picture)
+    save_recipe(folder, draft_recipe(*drafted, MODEL_FILE if model else None, region or [], mm_per_px), picture)
     tell(f"Wrote {folder / RECIPE_FILE}.")
     if box and not files.recipe.gives_pose:
         tell("With no --pick, the boxes only place the regions, and a PLC gets no pose (guides_robot = false).")

@@ -53,7 +53,7 @@ def try_out(job: Job, files: RecipeFiles, picture: Path | None, form: Format) ->
             f"{model.name.capitalize()} finds {', '.join(model.finder.labels)}, from a score of {model.threshold:.2f}."
         )
     if job.providers:
-        tell("Models run on: " + ", ".join(f"{kind} on {provider}" for kind, provider in job.providers.items()) + ".")
+        tell("Loaded: " + ", ".join(f"{kind} on {provider}" for kind, provider in job.providers.items()) + ".")
     if MAIN_VIEW not in files.references:
         tell("The recipe loads. It has no reference to be tried on: use `station replay` with a few images.")
         return None

@@ -24,10 +24,14 @@ DEADLINE_S = 60.0
 
 def teach_pick(files: RecipeFiles, calibration: Calibration, frame: Frame, robot: RobotPose) -> tuple[Taught, Pose]:
     """What belongs in `[robot.taught]`, and where the part was found."""
+    if not files.recipe.gives_pose:
+        raise InputError(f'Recipe "{files.recipe.name}" gives no pose. It needs [locate], with guides_robot = true.')
     untaught = files.recipe.robot.model_copy(
         update={"taught": None, "output": Output.ABSOLUTE, "workspace": Workspace()}
     )
-    job = Job.prepare(replace(files, recipe=files.recipe.model_copy(update={"robot": untaught})), calibration)
+    job = Job.prepare(
+        replace(files, recipe=files.recipe.model_copy(update={"robot": untaught, "inspect": None})), calibration
+    )
     result = run_cycle(job, HeldFrames({Shot(): frame}), Deadline.after(DEADLINE_S))
     if not (job.guide and result.pick and result.uncertainty):
         raise InputError(f"Nothing was taught. {result.message}")

@@ -52,7 +52,7 @@ class _Spoiled:
 
     def _spoil(self, image: Image) -> Image:
         rng, white = np.random.default_rng(self.seed), white_level(image)
-        light = image * np.float32(255 / white)
+        light: Image = image * np.float32(255 / white)
         if self.spoiler is Spoiler.BLURRED:
             light = cv2.GaussianBlur(light, (0, 0), rng.uniform(*_BLUR_PX))
         light += self.spoiler is Spoiler.SATURATED  # stray light reaches even what is black

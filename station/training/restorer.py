@@ -59,7 +59,7 @@ def _recipe_features(folder: Path, frames: Sequence[Path], report: Report) -> tu
         raise InputError(f"{folder} has one level. Only later levels are restored, where the one before puts them.")
     # Direct matches alone: a frame that needs recovery is no clean example, and no calibration is needed.
     locate = files.recipe.locating.model_copy(update={"recovery": Recovery(steps=()), "tolerance_mm": None})
-    job = Job.prepare(replace(files, recipe=files.recipe.model_copy(update={"locate": locate})))
+    job = Job.prepare(replace(files, recipe=files.recipe.model_copy(update={"locate": locate, "inspect": None})))
 
     def views(image: Image, poses: Sequence[Pose]) -> list[Image]:
         scaled = (replace(poses[i], scale=poses[i].scale * context_scale(levels[i].box)) for i in range(1, len(levels)))

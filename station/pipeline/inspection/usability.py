@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from imaging.geometry import Box
-from imaging.pixels import Image, to_grey
-from imaging.sharpness import CLIPPED_LEVEL, MIN_SIDE_PX, measure
+from imaging.pixels import Image, to_grey, white_level
+from imaging.sharpness import CLIPPED_LEVEL, MIN_SIDE_PX, Measures, measure
 from recipes.inspection import Quality
 from station.pipeline.inspection.areas import Area
 from station.pipeline.result import Reason, Refusal, Verdict
@@ -17,6 +18,7 @@ from station.pipeline.result import Reason, Refusal, Verdict
 MAX_CLIPPED, MAX_CLIPPED_FOR_GAUGES = 0.5, 0.99  # gauges often work against a backlight
 BLUR_PX, ANY_SCENE_BLUR_PX = 3.0, 4.5  # or twice the reference's, if that is more
 _SAMPLES = 40_000
+_SHARP_PX, _TEXTURED, _SHRINK = 1.5, 1.5, 3
 
 
 class Fitness(NamedTuple):
@@ -99,13 +101,25 @@ def _around(areas: Sequence[Area], image: Image) -> Box:
 def _blur_px(image: Image, box: Box, white: int | None) -> float | None:
     if min(box.width, box.height) < MIN_SIDE_PX:
         return None
-    blur_px = measure(image, box, white).blur_px
-    return measure(image, None, white).blur_px if blur_px is None and box[2:] != image.shape[1::-1] else blur_px
+    white, whole = white or white_level(image), _around((), image)
+    seen = measure(image, box, white)
+    if seen.blur_px is None:
+        return None if box == whole else _blur_px(image, whole, white)
+    if seen.blur_px < _SHARP_PX or _textured(seen) or min(box[2:]) < _SHRINK * MIN_SIDE_PX:
+        return seen.blur_px
+    # Noise makes a faint, soft edge look sharper than it is. Shrinking averages the noise away.
+    small = cv2.resize(image[box.slices], None, fx=1 / _SHRINK, fy=1 / _SHRINK, interpolation=cv2.INTER_AREA)
+    return max(seen.blur_px, _SHRINK * (measure(small, None, white).blur_px or 0))
 
 
 def _partly_sharp(image: Image, box: Box, white: int, sharp_px: float) -> bool:
     """Soft shading can outweigh a sharp texture. Bad focus leaves no ninth of the picture sharp."""
     width, height = box.width // 3, box.height // 3
     ninths = (Box(box.x + i * width, box.y + j * height, width, height) for i in range(3) for j in range(3))
-    blurs = (measure(image, ninth, white).blur_px for ninth in ninths if min(width, height) >= MIN_SIDE_PX)
-    return any(blur_px is not None and blur_px < sharp_px for blur_px in blurs)
+    seen = (measure(image, ninth, white) for ninth in ninths if min(width, height) >= MIN_SIDE_PX)
+    return any(each.blur_px is not None and each.blur_px < sharp_px and _textured(each) for each in seen)
+
+
+def _textured(seen: Measures) -> bool:
+    """Whether it has fine detail beyond the sensor's noise."""
+    return seen.noise > _TEXTURED * seen.grain

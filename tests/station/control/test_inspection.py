@@ -9,12 +9,15 @@ from calibration.fit import fit_robot
 from drivers.sim.cell import feeding_cell
 from imaging.errors import StationError
 from imaging.geometry import Pose
+from recipes.folder import load_recipe
 from recipes.snapshot import Snapshot, import_recipe
 from station.control.codes import Cause, Command
 from station.demo.plc import pose_at
 from station.pipeline.files import find_parts
+from station.pipeline.frames import Frame
 from station.pipeline.replay import JobSource, replay_files
 from station.pipeline.result import Reason
+from station.pipeline.teaching import teach_pick
 from station.records.bundle import opened_bundle, save_images, write_bundle
 from station.records.export import write_csv
 from station.records.reader import Records
@@ -152,3 +155,11 @@ def test_a_calibration_of_another_size_never_measures(tmp_path):
 def test_a_revision_takes_a_shipped_model_along(tmp_path):
     snapshot = freeze(write_recipe(tmp_path, {"models": [{"shipped": "classifier"}]}))
     assert snapshot.files[snapshot.recipe.inspect.models[0].file].name == "classifier.onnx"
+
+
+def test_a_pick_is_taught_on_the_main_view_alone(tmp_path):
+    files = load_recipe(write_recipe(tmp_path, INSPECT, locate=GUIDING, views=VIEWS))
+    taught, _ = teach_pick(files, calibration(), Frame(plate(POSE)), (1.0, 2.0, 3.0))
+    assert taught.part[:2] == pytest.approx((POSE.x / 10, -POSE.y / 10), abs=0.02)
+    with pytest.raises(StationError, match="gives no pose"):
+        teach_pick(load_recipe(write_recipe(tmp_path)), calibration(), Frame(plate()), (1.0, 2.0, 3.0))

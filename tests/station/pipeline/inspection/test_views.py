@@ -201,10 +201,10 @@ def test_a_bracket_is_fused_and_must_be_whole_and_still(tmp_path):
         frames.frames.update({Shot(ev=-2): Frame(darker)} if darker is not None else {})
         return run_cycle(job, frames, Deadline.never())
 
-    view = bracket(plate(ev=-1.2)).views[0]
+    view = bracket(plate(ev=-1.2, seed=1)).views[0]
     assert (view.fused, view.problem, view.clipped) == (True, None, 0)
     assert bracket(None).reason.word == "missing_view"
-    assert bracket(plate(HOME.moved(6, 0), ev=-1.2)).reason.word == "part_moved"
+    assert bracket(plate(HOME.moved(6, 0), ev=-1.2, seed=1)).reason.word == "part_moved"
 
 
 def test_the_stage_centre_is_learned_with_its_direction(tmp_path):
