@@ -71,6 +71,7 @@ class Station:
     def __enter__(self) -> Self:
         with ExitStack() as parts:
             parts.enter_context(self.recorder)  # first, as it refuses a second station on this data folder
+            self._hmi = parts.enter_context(ExitStack())  # so that it is ended after the devices are safe
             parts.callback(self._ledger.close)
             parts.enter_context(self.server)
             parts.enter_context(self._controller)
@@ -101,4 +102,4 @@ class Station:
         """After `start`. It does not wait for the HMI, which runs until the station closes."""
         wiring = self.wiring
         if wiring.hmi.enabled:
-            self._parts.enter_context(Supervisor(self.cell, wiring.hmi, wiring.folder, wiring.data_path, wiring))
+            self._hmi.enter_context(Supervisor(self.cell, wiring.hmi, wiring.folder, wiring.data_path, wiring))

@@ -7,7 +7,7 @@ from nicegui import ui
 from imaging.errors import InputError
 from station.hmi.reasons import name_of
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, toast
+from station.hmi.widgets import button
 from station.hmi.words import LANGUAGES, t
 from station.link.client import Json
 
@@ -72,10 +72,10 @@ def _change_password(visit: Visit) -> None:
         proof = await asyncio.to_thread(sessions.sign_in, visit.who, old.value or "", visit.client.ip)
         sessions.sign_out(proof.session)
         await asyncio.to_thread(users.set_password, visit.who, new.value or "", by=visit.who)
-        toast(t("The password is changed. Sign in with it."))
 
     with visit.client.content, ui.dialog(value=True) as dialog, ui.card().classes("w-96"):
         ui.label(t("Change password")).classes("heading")
+        ui.label(t("You will be signed out, to sign in with the new one.")).classes("muted")
         old, new, again = (
             ui.input(label, password=True).classes("w-full")
             for label in (t("Current password"), t("New password"), t("New password again"))

@@ -64,7 +64,8 @@ class Hub:
 
     async def request(self, caller: Caller, command: int, recipe_id: int = 0, serial: str = "") -> Json:
         if command == Command.HALT:
-            return await self.call(caller, operating.halt, caller.name or "")
+            caller.require(least_role(operating.halt))
+            return await self.link.insist(operating.halt, caller.name or "")
         return await self.call(caller, operating.command, command, caller.name or "", recipe_id, serial)
 
 

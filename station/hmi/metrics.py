@@ -1,6 +1,7 @@
 """Prometheus metrics. The controller does the counting, so a restart of the HMI resets nothing."""
 
 import itertools
+import math
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from pathlib import Path
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
-from prometheus_client.utils import floatToGoString
 
 from station.control.codes import State
 from station.link.client import Json
@@ -47,7 +47,9 @@ class _Snapshot:
             alarms.add_metric([reason], count)
         yield alarms
         counts = itertools.accumulate(tallies.buckets[bound] for bound in BUCKETS_S)
-        buckets = [(floatToGoString(bound), count) for bound, count in zip(BUCKETS_S, counts, strict=True)]
+        buckets = [
+            ("+Inf" if math.isinf(bound) else str(bound), count) for bound, count in zip(BUCKETS_S, counts, strict=True)
+        ]
         yield HistogramMetricFamily("station_cycle_seconds", "From request to answer.", buckets, tallies.cycle_s)
 
 

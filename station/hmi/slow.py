@@ -37,7 +37,11 @@ class _Worker:
         with suppress(ValueError):
             _idle.remove(self)
         self.process.kill()
-        threading.Thread(target=lambda: (self.process.wait(), self.pipe.close()), daemon=True).start()
+        threading.Thread(target=self._bury, daemon=True).start()
+
+    def _bury(self) -> None:
+        self.process.wait()
+        self.pipe.close()
 
 
 _idle: list[_Worker] = []

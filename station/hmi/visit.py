@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar, Concatenate
 
-from nicegui import Client, core
+from nicegui import Client, background_tasks, core
 
 from imaging.errors import StationError
 from station.control.codes import Command
@@ -19,6 +19,8 @@ from station.link.roles import Role
 
 BEAT_S = 0.25
 STALE_PRESS_S = 5.0
+DISTRUST_S = 1.0  # for the handler of a stale event to get as far as its call
+LEAVE_S = 3.0
 
 
 class Visit:
@@ -27,7 +29,7 @@ class Visit:
     def __init__(self, client: Client, least: Role) -> None:
         self.client, self.least, self.hub, self.language = client, least, hub(), language.get()
         self.opened_by = caller_of(client.request)
-        self.press_age_s = 0.0  # how old the page's view was, when its last event arrived
+        self.distrusted_until_s = 0.0
         self._dismissed = False
         self.open[client.id] = self
         client.on_delete(lambda: self.open.pop(client.id, None))
@@ -99,10 +101,17 @@ class Visit:
         if not self._dismissed and self.caller != self.opened_by:
             self._dismissed = True
             self.client.run_javascript("location.reload()")  # which leads to the sign-in, if the page needs one
+            background_tasks.create(self._hang_up())
+
+    async def _hang_up(self) -> None:
+        """On a browser that did not take the hint."""
+        await asyncio.sleep(LEAVE_S)
+        for socket, _ in list(core.sio.manager.get_participants("/", self.client.id)):
+            await core.sio.disconnect(socket)
 
     def _require_fresh(self) -> None:
         """A press that a broken network held back must not move anything when it comes through at last."""
-        if self.press_age_s > STALE_PRESS_S:
+        if time.monotonic() < self.distrusted_until_s:
             raise StationError(t("The connection was down when that was pressed, so nothing was done. Press it again."))
 
 
@@ -111,9 +120,8 @@ def check_page(caller: Caller, page_id: str, uploading: bool) -> None:
     visit = Visit.open.get(page_id)
     caller.require(max(Role.OPERATOR if uploading else Role.VIEWER, visit.least if visit else Role.VIEWER))
     # A socket of a page that is gone may come in, to be told to load it again.
-    if (visit or uploading) and (
-        not visit or (caller.name, caller.session) != (visit.who or None, visit.opened_by.session)
-    ):
+    owner = visit and (visit.opened_by.name, visit.opened_by.session)
+    if (visit or uploading) and owner != (caller.name, caller.session):
         raise AccessError(t("That page was opened by someone else. Load it again."), 403)
 
 
@@ -127,8 +135,9 @@ def guard_sockets() -> None:
             visit = Visit.open.get(page_id) if page_id in core.sio.rooms(socket) and page_id else None
             if visit and visit.may(visit.least):
                 language.set(visit.language)
-                beat = message.get("beat")
-                visit.press_age_s = time.monotonic() - beat if isinstance(beat, int | float) else 0.0
+                beat, now_s = message.get("beat"), time.monotonic()
+                if isinstance(beat, int | float) and now_s - beat > STALE_PRESS_S:
+                    visit.distrusted_until_s = now_s + DISTRUST_S
                 if handle is touch:
                     visit.hub.sessions.touch(visit.opened_by.session)
                 handle(socket, message)

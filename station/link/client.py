@@ -65,6 +65,16 @@ class LinkClient:
     ) -> Value:
         if not self.connected:  # or it would lie in the pipe, and run when nobody expects it
             raise LinkLostError
+        return await self.insist(function, *arguments, **keywords)
+
+    async def insist(
+        self,
+        function: Callable[Concatenate["Cell", Arguments], Value],
+        /,
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Value:
+        """Call even a silent controller. It is for what is better done late than never."""
         number, loop = next(self._numbers), asyncio.get_running_loop()
         reply: asyncio.Future[Value] = loop.create_future()
         self._awaited[number] = reply

@@ -14,7 +14,7 @@ def square_around(x: float, y: float, side: float) -> Box:
 
 
 def focus_of(recipe: Recipe, result: dict[str, Any]) -> tuple[str, Box] | None:
-    """The view and the square that show the worst defect, or a gauge that failed, or where the last level was looked for."""
+    """The view and the square of the worst defect, or of a gauge that failed, or of the last level looked for."""
     if defects := result.get("defects"):
         worst = max(defects, key=lambda defect: (defect["rejects"], defect["score"]))
         x, y, width, height = worst["box"]

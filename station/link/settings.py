@@ -5,12 +5,18 @@ from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, IPvAnyAddress, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, IPvAnyAddress, StringConstraints, model_validator
 
 from imaging.settings import Settings
 
 Language = Literal["en", "zh"]
 HostName = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+
+
+def _time_of_day(given: object) -> object:
+    if isinstance(given, int | float):  # which would be read as seconds
+        raise ValueError(f'a shift starts at a time such as "06:00", not {given}.')
+    return given.strip().zfill(5) if isinstance(given, str) else given
 
 
 class TlsSettings(Settings):
@@ -26,7 +32,9 @@ class HmiSettings(Settings):
     tls: TlsSettings | None = None
     language: Language = "en"
     idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 15.0
-    shifts: Annotated[tuple[time, ...], Field(min_length=1, max_length=24)] = (time(),)
+    shifts: Annotated[
+        tuple[Annotated[time, BeforeValidator(_time_of_day)], ...], Field(min_length=1, max_length=24)
+    ] = (time(),)
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:

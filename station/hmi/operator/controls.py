@@ -16,7 +16,7 @@ from station.link.roles import Role
 class Controls:
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
-        with ui.element("div").classes("controls live"):
+        with ui.element("div").classes("controls"):
             self._start = self._button(t("Start"), "play_arrow", Command.START)
             self._halt = self._button(t("Halt"), "pause", Command.HALT)
             self._trigger = self._button(t("Trigger"), "photo_camera", Command.RUN)
@@ -24,19 +24,21 @@ class Controls:
             self._home = button(t("Home"), self._confirm_home, icon="home", role=Role.OPERATOR)
             self._home.visible = visit.hub.wiring.stage is not None
             self._recipe = button(t("Recipe"), self._choose_recipe, icon="swap_horiz", role=Role.OPERATOR)
+            for control in (self._trigger, self._home, self._recipe):
+                control.classes("live")
             if not visit.may(Role.OPERATOR):
                 sign_in = button(t("Sign in to operate"), icon="login", primary=True).classes("wide")
                 sign_in.on("click", js_handler="() => station.detour('/sign-in')")
 
     def show(self, state: str) -> None:
-        """Halt is never greyed for an operator, whatever the state seems to be."""
+        """Halt is never greyed for an operator, whatever the state seems to be, nor while the controller is silent."""
         may = self._visit.may(Role.OPERATOR)
         self._start.enabled = may and state == "halted"
         self._trigger.enabled = may and state in ("ready", "busy")
         self._reset.enabled = may and state == "error"
         self._home.enabled = may and state in ("ready", "halted")
         for control in (self._start, self._reset):
-            control.classes(replace="next" if control.enabled else "")
+            control.classes(replace="live next" if control.enabled else "live")
 
     def _button(self, text: str, icon: str, command: Command) -> ui.button:
         return button(text, lambda: self._send(command), icon=icon, role=Role.OPERATOR)

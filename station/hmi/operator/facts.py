@@ -49,7 +49,7 @@ def _finding(name: str, value: str, detail: str, *, bad: bool) -> None:
 
 
 async def facts(record: Record) -> None:
-    with ui.element("div").classes("facts"):
+    with ui.element("div").classes("record-facts"):
         for title, text in _facts(record):
             ui.label(title).classes("muted")
             ui.label(text)

@@ -84,7 +84,7 @@ class Feed(Generic[News]):
 def feeds() -> tuple[Feed[Part | None], Feed[Shift]]:
     async def last_part() -> Part | None:
         glimpse = await hub().link.call(operating.last_part)
-        return glimpse and await asyncio.to_thread(Part.develop, glimpse)
+        return await asyncio.to_thread(Part.develop, glimpse) if glimpse else None
 
     async def shift() -> Shift:
         recipe_id = hub().status.get("recipe_id", 0)

@@ -58,7 +58,9 @@ async def history(visit: Visit, search: Annotated[Search, Query()]) -> None:
 class _History:
     def __init__(self, visit: Visit, search: Search) -> None:
         self._records, self._search = visit.hub.records, search
-        self._names = {number: revision.name for number, revision in Revisions(visit.hub.changes).published().items()}
+        self._names = {
+            number: revision.name for number, revision in Revisions(visit.hub.records.changes).published().items()
+        }
         self._page: list[Record] = []
         with ui.element("div").classes("filters"):
             self._filters()

@@ -68,11 +68,11 @@ class _Alarm:
 
 class _State:
     def __init__(self, visit: Visit) -> None:
-        self._revisions, self._named = Revisions(visit.hub.changes), (0, 0)
+        self._revisions, self._named = Revisions(visit.hub.records.changes), (0, 0)
         with ui.element("div").classes("state panel live") as self._tile:
             with ui.element("div").classes("word"):
                 self._icon, self._word = ui.icon("hourglass_empty"), ui.label()
-            self._remark = ui.label().classes("remark")
+            self._remark = ui.label().classes("state-note")
         with ui.element("div").classes("recipe panel live"):
             self._heading, self._recipe = ui.label().classes("caption"), ui.label().classes("name")
 
@@ -82,7 +82,7 @@ class _State:
         if status["manual"]:
             self._remark.text = t("Manual control: {name}", name=status["manual"])
         else:
-            self._remark.text = "" if status["calibrated"] else name_of("no_calibration")
+            self._remark.text = "" if status["calibrated"] or status["alarm"] else name_of("no_calibration")
         if (active := (status["recipe_id"], status["revision"])) != self._named:
             self._named, self._recipe.text = active, self._revisions.get(*active).name
             self._heading.text = t("Recipe {id}, revision {number}", id=active[0], number=active[1])

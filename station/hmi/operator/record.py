@@ -52,10 +52,11 @@ def _decided(record: Record) -> str:
 def _tabs(record: Record) -> None:
     """Each is built when it is first opened, as it may have to load frames or models."""
     builders = {"views": views, "levels": levels, "facts": facts}
-    with ui.tabs(value="views") as tabs:
+    with ui.tabs() as tabs:
         ui.tab("views", t("Views"))
         ui.tab("levels", t("Levels")).set_visibility(bool(record.decided["levels"]))
         ui.tab("facts", t("Details"))
+    tabs.value = "views"
     bodies = {name: ui.element("div").classes("tab-body") for name in builders}
 
     async def open_tab() -> None:
@@ -80,7 +81,7 @@ class _Reviews:
         self._show()
 
     def _show(self) -> None:
-        made = reviews_of(self._visit.hub.changes, [self._record.id]).get(self._record.id, [])
+        made = reviews_of(self._visit.hub.records.changes, [self._record.id]).get(self._record.id, [])
         with self._made.clear():
             for each in reversed(made):
                 with ui.element("div").classes("" if each is made[-1] else "muted"):

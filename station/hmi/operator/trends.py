@@ -50,7 +50,7 @@ def edges_us(period: Period, now: datetime) -> list[int]:
 
 @page("/trends", mark("Trends"), Role.VIEWER, icon="show_chart", order=30)
 async def trends(visit: Visit) -> None:
-    published = Revisions(visit.hub.changes).published()
+    published = Revisions(visit.hub.records.changes).published()
     names = {number: f"{number} {revision.name}" for number, revision in published.items()}
     active = visit.hub.status.get("recipe_id")
     with ui.row().classes("items-center no-wrap"):
