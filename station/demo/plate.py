@@ -17,7 +17,6 @@ from station.wiring import Wiring
 RECIPE_ID, NAME = 2, "plate"
 STAGE_DEG = {MAIN_VIEW: 0, "turned_60": 60, "turned_120": 120}  # the dome looks the same after half a turn
 MODEL_MM_PER_PX = 130 / 1824  # makes the plate's flaws the size that the shipped classifier knows
-MIN_SCORE = 0.8
 
 
 def write_recipe(folder: Path, cell: SimCell) -> None:
@@ -47,9 +46,7 @@ def write_recipe(folder: Path, cell: SimCell) -> None:
     bore = {"name": "bore", "kind": "diameter", "box": box(drawing.BORE_AT, drawing.BORE_MM, drawing.BORE_MM)}
     width = {"name": "width", "kind": "width", "box": box((0, 0), drawing.WIDTH_MM + 3, 4), "angle_deg": 90}
     inspect = {
-        "models": [
-            {"shipped": "classifier", "scale": round(view.mm_per_px / MODEL_MM_PER_PX, 4), "min_score": MIN_SCORE}
-        ],
+        "models": [{"shipped": "classifier", "scale": round(view.mm_per_px / MODEL_MM_PER_PX, 4)}],
         "regions": [{"name": "face", "box": box(((left + right) / 2, (top + bottom) / 2), right - left, bottom - top)}],
         "gauges": [
             bore | limits(drawing.BORE_MM, drawing.BORE_TOLERANCE_MM),
