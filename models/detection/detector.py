@@ -20,7 +20,7 @@ from models.detection.prepare import Size, eight_bits, rescaled, round_up, to_in
 from models.detection.seams import Look, join
 from models.detection.tiles import MAX_TILE_PX, TILE_PX, Tiling, cover
 
-LARGE = 2  # a frame is large once it is this many tiles long
+LARGE = 2  # a frame is large beyond this many tiles in length, of 640 px at the least
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Detector:
         tile = network.size or ((side, side) if side else network.fit or (TILE_PX, TILE_PX))
         scaled = rescaled(image, network.scale)
         frame = scaled.shape[1], scaled.shape[0]
-        large = max(frame) > (1 if tiling.tile_px else LARGE) * max(tile)
+        large = max(frame) > (max(tile) if tiling.tile_px else LARGE * max(*tile, TILE_PX))
         whole = tiling.mode == "whole" or (tiling.mode == "auto" and not large)
         fitted: list[Callable[[float], Look]] = []
         # Ultralytics trains on whole pictures. Whether they were frames or tiles, its export does not say.

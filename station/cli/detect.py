@@ -19,9 +19,7 @@ app = typer.Typer()
 
 Row = dict[str, Any]
 ModelFile = Annotated[Path, typer.Argument(help="An ONNX file from `station train`, or exported from Ultralytics.")]
-Mode = Annotated[
-    Literal["auto", "tiles", "whole"], typer.Option(help="auto tiles a frame that is over two tiles long.")
-]
+Mode = Annotated[Literal["auto", "tiles", "whole"], typer.Option(help="auto tiles a frame that is over 1280 px long.")]
 TilePx = Annotated[int | None, typer.Option(help="A tile's side. By default the model's size, or 640.")]
 Overlap = Annotated[float, typer.Option(help="The share of a tile that its neighbour sees too.")]
 
@@ -159,7 +157,7 @@ def _shown(rows: Iterable[Row], form: Format, counts: Counter[str]) -> Iterator[
     """A table has a line for each defect, and one for an image that has none."""
     for row in rows:
         defects = row["defects"] or []
-        counts.update(defects=len(defects), marked=bool(defects), errors="error" in row)
+        counts.update(defects=len(defects), marked=int(bool(defects)), errors=int("error" in row))
         if "error" in row:
             tell(row["error"])
         if form is Format.JSONL:
