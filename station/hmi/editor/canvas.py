@@ -28,6 +28,12 @@ _TOOLS = {
     "region": (mark("Region"), "highlight_alt"),
     "gauge": (mark("Gauge"), "straighten"),
 }
+_EMPTY = {
+    "reference": mark("No reference yet"),
+    "camera": mark("Press Grab to take frames with this draft's views."),
+    "images": mark("Upload images to try. p7@side.png is the view “side” of p7.png."),
+    "stored": mark("No stored cycle is chosen."),
+}
 USUAL_LEVELS = 2  # until it has these, a new recipe stays ready for the next
 
 
@@ -61,7 +67,7 @@ class Canvas:
 
     def _sync(self) -> None:
         editing, drawing = self.editing, self.editing.source == "reference"
-        wanted = self._reference if drawing else editing.sample and (editing.sample, editing.view)
+        wanted = editing.source, self._reference if drawing else editing.sample, "" if drawing else editing.view
         if wanted != self._wanted:
             self._wanted, self._image = wanted, None
             background_tasks.create(self._load(wanted), name="show a frame")
@@ -91,12 +97,13 @@ class Canvas:
 
     async def _load(self, wanted: Any) -> None:
         editing, image = self.editing, None
-        empty = t("No reference yet") if editing.source == "reference" else t("No frame of this view")
+        source, held, view = wanted
+        empty = t("No frame of this view") if held else t(_EMPTY[source])
         try:
-            if isinstance(wanted, str):
-                image = await asyncio.to_thread(read_reference, editing.draft.folder / wanted)
-            elif wanted:
-                image = await asyncio.to_thread(wanted[0].image, wanted[1])
+            if isinstance(held, str):
+                image = await asyncio.to_thread(read_reference, editing.draft.folder / held)
+            elif held:
+                image = await asyncio.to_thread(held.image, view)
         except StationError as error:
             empty = explain(error)
         if wanted is self._wanted and not self.picture.is_deleted:

@@ -58,3 +58,12 @@ async def waiting(pressed: ui.button) -> AsyncIterator[None]:
         yield
     finally:
         pressed.props(remove="loading").enable()
+
+
+def counts(figures: dict[str, tuple[int, bool]]) -> None:
+    """Each is a count, and whether any at all is grave."""
+    with ui.element("div").classes("counts"):
+        for words, (count, grave) in figures.items():
+            with ui.element("div").classes("bad" if grave and count else ""):
+                ui.label(f"⚠ {count}" if grave and count else str(count)).classes("count")
+                ui.label(words)

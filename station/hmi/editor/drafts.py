@@ -7,7 +7,8 @@ import shutil
 import threading
 import time
 import tomllib
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -57,15 +58,19 @@ class Draft:
     folder: Path
     state: State
     text: str
+    saved_s: float = field(default=0.0, compare=False)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         try:
-            return cls(folder, State.model_validate_json((folder / STATE_FILE).read_bytes()), _text_in(folder))
+            state, file = State.model_validate_json((folder / STATE_FILE).read_bytes()), folder / RECIPE_FILE
+            draft = cls(folder, state, file.read_bytes().decode("utf-8-sig"), file.stat().st_mtime)
+            _ = draft.table
+            return draft
         except FileNotFoundError:
             raise InputError("This draft has been published or discarded.") from None
-        except ValidationError as error:
-            newer = error.errors()[0]["loc"] == ("format",)
+        except ValueError as error:
+            newer = isinstance(error, ValidationError) and error.errors()[0]["loc"] == ("format",)
             problem = "belongs to a newer version of station. Upgrade this one" if newer else "is damaged. Delete it"
             raise InputError(f"The draft in {folder} {problem}.") from None
 
@@ -80,10 +85,6 @@ class Draft:
     @property
     def untouched(self) -> bool:
         return bool(self.state.origin and self.state.origin.text == self.text and not self.state.future)
-
-    @property
-    def saved_s(self) -> float:
-        return (self.folder / RECIPE_FILE).stat().st_mtime
 
     def saved(self, text: str) -> Self:
         if text == self.text:
@@ -112,16 +113,19 @@ class Draft:
             shutil.copyfile(source, copy)
         return kept.name
 
+    def require_latest(self) -> None:
+        if self.open(self.folder).text != self.text:
+            raise StaleDraftError("This draft was changed in another window. Check it, and try again.")
+
     def discard(self) -> None:
         with _saving:
             (self.folder / STATE_FILE).unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _become(self, text: str, **changes: object) -> Self:
-        draft = replace(self, state=self.state.model_copy(update=changes), text=text)
+        draft = replace(self, state=self.state.model_copy(update=changes), text=text, saved_s=time.time())
         with _saving:
-            if self.open(self.folder).text != self.text:
-                raise StaleDraftError("This draft was changed in another window. It is shown as it is now.")
+            self.require_latest()
             # The text first: after a power cut between the two, an older origin only asks once more at publishing.
             for name, content in ((RECIPE_FILE, text), (STATE_FILE, draft.state.model_dump_json())):
                 with replacing(self.folder / name) as written:
@@ -142,7 +146,12 @@ class Drafts:
     path: Path
 
     def all(self) -> list[Draft]:
-        return [Draft.open(state.parent) for state in sorted(self.path.glob(f"[!.]*/{STATE_FILE}"))]
+        """One that cannot be opened hides no other. Its own address says why."""
+        drafts = []
+        for state in sorted(self.path.glob(f"[!.]*/{STATE_FILE}")):
+            with suppress(InputError):
+                drafts.append(Draft.open(state.parent))
+        return drafts
 
     def get(self, token: str) -> Draft:
         return Draft.open(self.path / (token if re.fullmatch("[0-9a-f]{12}", token) else "none"))
@@ -167,7 +176,3 @@ def origin_of(snapshot: Snapshot, revision: int) -> Origin:
 
 def own_files(draft: Draft) -> dict[str, Path]:
     return {name: path for name, path in files_in(draft.folder).items() if name[0] != "." and name != RECIPE_FILE}
-
-
-def _text_in(folder: Path) -> str:
-    return (folder / RECIPE_FILE).read_bytes().decode("utf-8-sig")

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -130,9 +131,9 @@ class Editing:
 
     async def ready(self) -> tuple[Recipe, Tried]:
         """The draft, taught and tried on its reference."""
-        await self.settled()
+        await self.become(lambda draft: draft if (latest := Draft.open(draft.folder)) == draft else latest)
         self.look_at("reference")
-        while self.trying and self._trial and not self.visit.client.is_deleted:
+        while self.trying and self._trial and not self._trial.done():
             await asyncio.shield(self._trial)
         if self.faults or not (self.recipe and self.tried):
             raise InputError(NOT_READY)
@@ -162,7 +163,8 @@ class Editing:
     async def _try(self) -> None:
         """One trial at a time. Changes that are made meanwhile share the next."""
         if not self.trying:
-            await run_slow(warm_up)
+            with suppress(StationError):
+                await run_slow(warm_up)
         while self.recipe and self.trying and not self.visit.client.is_deleted:
             draft, source, sample = self.draft, self.source, self.sample
             try:

@@ -81,7 +81,8 @@ class Fields:
             given = [typed.number(field.value) if field.value.strip() else None for field in fields]
             whole = [usuals[index] if value is None else value for index, value in enumerate(given)]
             if given == [None] * count:
-                await self.editing.set(key, None) if key[-2:-1] != ("ignore",) else self.editing.refresh()
+                if key[-2:-1] != ("ignore",):  # a mask goes by its Remove button
+                    await self.editing.set(key, None)
             elif None not in whole:  # else the rest is yet to be typed
                 await self.editing.set(key, whole)
 
@@ -126,7 +127,9 @@ class Fields:
             unset = {"": usual} if usual and not default and not many else {}
             strays = {word: word for word in (chosen if many else [chosen]) if word and word not in offered}
             field.set_options({**unset, **offered, **strays}, value=chosen if chosen or unset or many else None)
-            field.props["display-value"] = (usual if not default else t("None")) if many and not chosen else None
+            field.props.pop("display-value", None)
+            if not chosen:
+                field.props["display-value"] = t("None") if default else usual
 
         with self._frame(key, wide=many):
             field = ui.select({}, multiple=many, value=[] if many else None).props("dense")

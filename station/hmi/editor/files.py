@@ -16,6 +16,7 @@ from station.hmi.widgets import upload
 from station.hmi.words import t
 
 IMAGES = ",".join(IMAGE_SUFFIXES)
+MODEL_MB = 500
 SHIPPED = "shipped:"
 _FOR_LOCATING = ("restorer", "fusion")
 
@@ -38,7 +39,10 @@ class FileFields(Fields):
         def options() -> dict[str, str]:
             shipped = {SHIPPED + name: t("{name} (shipped)", name=name) for name in shipped_defect_models()}
             files = (name for name in own_files(editing.draft) if name.endswith(".onnx"))
-            return shipped | named(name for name in files if not name.startswith(_FOR_LOCATING))
+            own, model = named(name for name in files if not name.startswith(_FOR_LOCATING)), get(editing.table, key)
+            if "file" in model and "shipped" in model:
+                own[model["file"]] = t("{name} (as published)", name=model["shipped"])
+            return shipped | own
 
         def value() -> str | None:
             shipped = get(editing.table, (*key, "shipped"))
@@ -63,4 +67,7 @@ class FileFields(Fields):
             await save(await asyncio.to_thread(self.editing.draft.keep_file, path, name))
 
         with ui.element("div").classes("field file"):
-            upload(t("Upload"), take, accept=IMAGES if image else ".onnx")
+            if image:
+                upload(t("Upload"), take, accept=IMAGES)
+            else:
+                upload(t("Upload"), take, accept=".onnx", most_mb=MODEL_MB)

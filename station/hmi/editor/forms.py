@@ -10,7 +10,6 @@ from imaging.settings import Settings
 from recipes.guidance import Guidance, Workspace
 from recipes.inspection import Caliper, DefectModel, Gauge, Quality, Region, Rule
 from recipes.schema import FULL_CIRCLE, LATER_ANGLE_RANGE, MAIN_VIEW, Level, Locate, Recipe, Recovery, View
-from recipes.schema import default_margin_px as margin_px
 from recipes.snapshot import Key
 from station.hmi.editor import edits, parts, typed
 from station.hmi.editor.captions import CHOICES
@@ -61,8 +60,7 @@ class Forms(FileFields):
                 by_list[str(key[-2])](key)
 
     def _level(self, key: Key) -> None:
-        box = parts.extent(self.editing.table, key)
-        later = {"angle_range": LATER_ANGLE_RANGE, "search_margin": box and margin_px(Box(*map(round, box)))}
+        later = {"angle_range": LATER_ANGLE_RANGE, "search_margin": t("Automatic")}
         usual = later if key[-1] else {"angle_range": FULL_CIRCLE, "search_margin": t("Anywhere")}
         first = ("name", "min_score", "angle_range", "box")
         with self._table(key, Level, first, ("ignore", "mask"), usual):

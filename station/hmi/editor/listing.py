@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from nicegui import ui
+from nicegui import background_tasks, ui
 
 from imaging.errors import InputError
 from station.control.codes import Command
@@ -26,7 +26,8 @@ MOST_REVISIONS = 200
 class Listing:
     def __init__(self, visit: Visit) -> None:
         self.visit, self.shelf = visit, shelf_of(visit)
-        self._running: tuple[object, object] = (None, None)
+        self._running = _running(visit.hub.status)
+        self._told: Revision | None = None  # what this engineer has just published
         self._entries: dict[int, Entry] = {}
         self._drafts: list[Draft] = []
 
@@ -35,28 +36,28 @@ class Listing:
             button(t("New recipe"), self._opening(self.shelf.new, t("Recipe")), icon="add", primary=True)
             upload(t("Import"), self._import, accept=".zip")
         self._news = ui.label().classes("notice").props("role=status")
-        self._body = ui.element("div").classes("listing")
+        self._body = ui.element("div").classes("shelf")
+        self._told = (await asyncio.to_thread(self.shelf.revisions.published)).get(published)
         await self._read()
-        self._tell(entry.published if (entry := self._entries.get(published)) else None)
         self.visit.on_status(self._follow)
 
     async def _read(self) -> None:
         self._entries = await asyncio.to_thread(self.shelf.entries)
         self._drafts = [draft for draft in await asyncio.to_thread(self.shelf.drafts.all) if not draft.untouched]
-        self._draw()
-
-    def _follow(self, status: Json) -> None:
-        if (running := (status.get("recipe_id"), status.get("revision"))) != self._running:
-            self._running = running
+        if not self._body.is_deleted:
             self._draw()
 
-    def _tell(self, revision: Revision | None) -> None:
-        self._news.visible = bool(revision)
+    def _follow(self, status: Json) -> None:
+        if (running := _running(status)) != self._running:
+            self._running = running
+            background_tasks.create(self._read(), name="list recipes")
+
+    def _draw(self) -> None:
+        revision = self._told
+        self._news.visible = bool(revision) and revision in (entry.published for entry in self._entries.values())
         if revision:
             facts = {"name": revision.name, "recipe": revision.recipe_id, "number": revision.number}
             self._news.text = "✓ " + t("Revision {number} of recipe {recipe}, “{name}”, is published.", **facts)
-
-    def _draw(self) -> None:
         with self._body.clear():
             with panel(t("Recipes")), table_of((t("No."), t("Name"), t("Revision"), t("Published"), "")):
                 for entry in self._entries.values():
@@ -145,8 +146,12 @@ class Listing:
                 question = t("Put revision {number} back on the line?", number=chosen.number)
                 if await confirm(question, t("Roll back")):
                     back = partial(revisions.roll_back, entry.recipe_id, self.visit.who, chosen.number)
-                    self._tell(await asyncio.to_thread(back, based_on=current.number))
+                    self._told = await asyncio.to_thread(back, based_on=current.number)
                     await self._read()
+
+
+def _running(status: Json) -> tuple[object, object]:
+    return status.get("recipe_id"), status.get("revision")
 
 
 def _open(draft: Draft) -> None:

@@ -15,8 +15,11 @@ def merged(base: Any, mine: Any, theirs: Any) -> Any:
     if is_tables(mine) and is_tables(theirs):
         # Tables pair off by name, so that a level added before another does not take its changes.
         old, my, their = (_by_name(tables) for tables in (base or [], mine, theirs))
+        for name in [name for name in their if name in my and name not in old and my[name] != their[name]]:
+            their["theirs", name] = their.pop(name)  # two new ones that happen to share a name
         tables = merged(old, my, their)
-        return [tables[name] for name in (their | my if list(my) == list(old) else my | their) if name in tables]
+        order = their | my if list(my) == list(old) else my | their
+        return [tables[name] for name in order if name in tables]
     return mine
 
 
@@ -24,6 +27,6 @@ def _by_name(tables: list[Any]) -> dict[Any, Any]:
     """Models and rules may have no name. They are known by what they are about, and by their order among the alike."""
     named: dict[Any, Any] = {}
     for table in tables:
-        name = table.get("name") or (table.get("label"), table.get("region"))
+        name = table.get("name") or tuple(map(table.get, ("label", "region", "file", "shipped")))
         named[name, sum(other == name for other, _ in named)] = table
     return named

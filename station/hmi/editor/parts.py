@@ -77,7 +77,7 @@ def extent(table: Table, key: Key) -> list[float] | None:
     part = get(table, key)
     if not isinstance(part, dict):
         return numbers(part, 4)
-    if corners := part.get("polygon"):
+    if (corners := part.get("polygon")) and all(numbers(corner, 2) for corner in corners):
         xs, ys = zip(*corners, strict=True)
         return [min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1]
     return numbers(part.get("box"), 4)

@@ -2,6 +2,7 @@
 
 import filecmp
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,8 +51,7 @@ def review(shelf: Shelf, draft: Draft) -> Review:
     check_self_contained(draft.folder, draft.folder)
     snapshot, origin = freeze(draft.folder), draft.state.origin
     digest, entry = snapshot.digest(), shelf.entries().get(snapshot.recipe.id)
-    if Draft.open(draft.folder).text != draft.text:
-        raise InputError("This draft was changed in another window. Load the page again.")
+    draft.require_latest()
     if entry is None:
         return Review(draft, snapshot, digest, None, [])
     current = shelf.snapshot(entry.recipe_id, entry.published.number if entry.published else None)
@@ -68,7 +68,8 @@ def publish(shelf: Shelf, seen: Review, who: str, note: str) -> Revision:
         note = f"{note} (In place of revision {seen.published.number}, by {seen.published.who}.)".strip()
     stored = shelf.revisions.store(seen.snapshot, seen.digest)
     revision = shelf.revisions.publish(stored, who, note, based_on=seen.published.number if seen.published else 0)
-    if Draft.open(seen.draft.folder).text == seen.draft.text:
+    with suppress(InputError):
+        seen.draft.require_latest()
         seen.draft.discard()
     return revision
 

@@ -5,26 +5,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from imaging.clock import Deadline
 from imaging.errors import InputError
 from imaging.files import is_image_name, read_image, replacing
-from imaging.pixels import Image, white_level
+from imaging.pixels import Image
 from recipes.archive import is_plain
-from recipes.folder import RecipeFiles
 from recipes.schema import MAIN_VIEW, Recipe, Step, View
 from station.pipeline.files import PartFiles, find_parts
-from station.pipeline.frames import Frame, FrameSource, HeldFrames, Shot
+from station.pipeline.frames import FrameSource, HeldFrames, Shot
 from station.records.folder import DataFolder
 from station.records.record import Record
 from station.records.tape import Playback
 
 UPLOADS = ".images"
 MAX_UPLOADS = 100
-
-read_reference = lru_cache(2)(read_image)  # a draft's files never change
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,31 +32,15 @@ class Sample:
         return frame.image if frame else None
 
 
-@dataclass(frozen=True)
-class ReferenceFrames:
-    """A view with no reference of its own gets its leader's, turned as the stage would turn the part."""
-
-    files: RecipeFiles
-
-    def take(self, shot: Shot, deadline: Deadline) -> Frame | None:
-        recipe = self.files.recipe
-        leader = recipe.leader(shot.view)
-        image = self.files.references.get(leader)
-        if image is None or (shot.ev and shot.ev not in recipe.view(shot.view).bracket_ev):
-            return None
-        if recipe.placing(shot.view) == "turned" and (centre := recipe.view(leader).stage_centre):
-            turn_deg = recipe.turn_deg(shot.view) * (-1 if recipe.view(leader).stage_clockwise else 1)
-            warp = cv2.getRotationMatrix2D(centre, turn_deg, 1.0)
-            image = cv2.warpAffine(image, warp, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-        if shot.ev:
-            image = np.minimum(cv2.addWeighted(image, 2**shot.ev, image, 0, 0), white_level(image))
-        return Frame(image)
+@lru_cache(2)  # a draft's files never change
+def read_reference(path: Path) -> Image:
+    return read_image(path, colour=True)
 
 
-def shots_of(recipe: Recipe) -> dict[Shot, tuple[View, float]]:
+def shots_of(recipe: Recipe, *, recovering: bool) -> dict[Shot, tuple[View, float]]:
     """All that a cycle could ask the cameras for."""
     shots = [Shot(name, ev) for name in recipe.view_names for ev in (0.0, *recipe.view(name).bracket_ev)]
-    recovery = recipe.locate and recipe.locate.recovery
+    recovery = recipe.locate.recovery if recipe.locate and recovering else None
     if recovery and (recovery.always_fuse or {Step.REEXPOSE, Step.FUSE} & set(recovery.steps)):
         shots[1:1] = [Shot(MAIN_VIEW, ev) for ev in recovery.exposures_ev]
     return {shot: (recipe.view(shot.view), shot.ev) for shot in shots}

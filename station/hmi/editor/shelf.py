@@ -56,12 +56,12 @@ class Shelf:
 
     def edit(self, owner: str, recipe_id: int) -> Draft:
         """The owner's draft of that recipe. One that was only looked at gives way to what is published now."""
+        published = self.revisions.published().get(recipe_id)
         for draft in self.drafts.all():
-            if draft.state.owner == owner and draft.state.origin and draft.state.origin.recipe_id == recipe_id:
-                if not draft.untouched:
+            if draft.state.owner == owner and (old := draft.state.origin) and old.recipe_id == recipe_id:
+                if not draft.untouched or (published and published.digest == old.digest):
                     return draft
                 draft.discard()
-        published = self.revisions.published().get(recipe_id)
         number = published.number if published else None
         origin = origin_of(snapshot := self.snapshot(recipe_id, number), number or 0)
         return self.drafts.start(owner, origin.text, snapshot.files, origin)

@@ -117,8 +117,9 @@ class Sidebar:
                 self._zoom_to(Box(*map(round, box)))
 
         async def remove() -> None:
-            editing.selected = None
-            await editing.change(lambda table: edits.remove(table, key))
+            if editing.selected == key:  # or a double tap would remove the next one too
+                editing.selected = None
+                await editing.change(lambda table: edits.remove(table, key))
 
         with ui.row().classes("wide actions"):
             if listed and parts.extent(editing.table, key):

@@ -10,7 +10,7 @@ from typing import Any
 
 from nicegui import ui
 
-from imaging.errors import InputError
+from imaging.errors import InputError, StationError
 from imaging.files import write_image
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE
@@ -22,6 +22,7 @@ from station.hmi.editor.document import Table, get
 from station.hmi.editor.editing import NOT_READY, Editing
 from station.hmi.editor.files import IMAGES
 from station.hmi.editor.samples import Sample
+from station.hmi.operator.wording import REJECTS
 from station.hmi.reasons import name_of
 from station.hmi.widgets import button, confirm, toast, upload
 from station.hmi.words import mark, t
@@ -36,7 +37,6 @@ _SOURCES = {
     "images": mark("Images"),
     "stored": mark("Stored cycles"),
 }
-REJECTS = ("fail", "not_located", "error")
 
 
 class Sources:
@@ -72,7 +72,7 @@ class Sources:
 
     def controls(self) -> None:
         editing = self.editing
-        rows = {source: ui.element("div").classes(f"controls {source}") for source in _SOURCES}
+        rows = {source: ui.element("div").classes(f"takes {source}") for source in _SOURCES}
         with rows["reference"]:
             button(t("Grab a reference"), self._grab_reference, icon="photo_camera")
             upload(t("Upload a reference"), self._upload_reference, accept=IMAGES)
@@ -85,9 +85,9 @@ class Sources:
         with rows["stored"]:
             self._rejects = ui.checkbox(t("Rejects"), on_change=lambda: self._step_stored(0))
             self._stepper(self._step_stored)
-        with ui.element("div").classes("controls sample") as shown:
+        with ui.element("div").classes("takes sample") as shown:
             title = ui.label().classes("title")
-            icon_button("push_pin", t("Use as the reference"), self._adopt_sample)
+            button(t("As reference"), self._adopt_sample)
 
         def sync() -> None:
             for source, row in rows.items():
@@ -121,7 +121,13 @@ class Sources:
         await self.editing.settled()
         if not (recipe := self.editing.recipe):
             raise InputError(NOT_READY)
-        if frames := await self._grab(samples.shots_of(recipe)):
+        try:
+            frames = await self._grab(samples.shots_of(recipe, recovering=True))
+        except StationError:
+            if self.editing.visit.hub.status.get("state") != "halted":
+                raise
+            frames = await self._grab(samples.shots_of(recipe, recovering=False))  # beyond its range, as a cycle would
+        if frames:
             self.editing.look_at(
                 "camera", Sample(t("Grabbed at {time}", time=time.strftime("%H:%M:%S")), HeldFrames(frames))
             )

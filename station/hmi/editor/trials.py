@@ -8,12 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from imaging.errors import InputError, StationError
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE, RecipeFiles, assemble
 from recipes.schema import Recipe
 from station.hmi.editor.faults import Fault, faults_in
-from station.hmi.editor.samples import ReferenceFrames, read_reference
+from station.hmi.editor.samples import read_reference
 from station.hmi.worker import report
 from station.pipeline.frames import FrameSource
 from station.records.query import Filter
@@ -58,11 +60,15 @@ class Compared:
 
 
 def warm_up() -> None:
-    import station.pipeline.replay  # noqa: F401
+    """Load the matcher while the engineer still takes a reference."""
+    from station.matching.template import Template
+
+    Template.teach(np.random.default_rng(0).integers(256, size=(48, 48), dtype=np.uint8), None, (0, 0))
 
 
 def try_out(subject: Subject, frames: FrameSource | None) -> Tried:
     """With no frames, on its own references. Those show no place on the robot's table, so they get no robot pose."""
+    from station.pipeline.references import ReferenceFrames
     from station.pipeline.replay import run_again
 
     try:
@@ -72,21 +78,31 @@ def try_out(subject: Subject, frames: FrameSource | None) -> Tried:
         result = run_again(job, frames).to_json() if frames else None
     except StationError as error:
         return Tried(faults=faults_in(error, subject.folder))
-    warnings = [(level.name, warning) for level in job.levels for warning in level.warnings]
-    labels = [label for model in (job.inspector.models if job.inspector else ()) for label in model.finder.labels]
-    return Tried(result, [], warnings, tuple(dict.fromkeys(labels)))
+    anchors = [locator.anchor for locator in job.inspector.locators.values()] if job.inspector else []
+    levels = dict.fromkeys((*job.levels, *anchors))
+    warnings = [(level.name, warning) for level in levels for warning in level.warnings]
+    return Tried(result, [], warnings, tuple(job.inspector.labels) if job.inspector else ())
 
 
-def stress(subject: Subject, count: int) -> list[Stressed]:
+def stress(subject: Subject, count: int) -> tuple[list[Stressed], list[Json]]:
+    """Of locating, with `count` trials of each damage, and of inspecting, whose trials take longer, with a third."""
+    from station.stress.inspection import Spoiler, run_spoilers
     from station.stress.trials import WORST_FIRST, plan, run_trials, tally
 
     files, job = _taught(subject)
+    if not files.references:
+        raise InputError("The stress map spoils the reference. Take one first.")
+    total = (len(plan(job)) if job.levels else 0) + (len(Spoiler) * len(job.inspector.views) if job.inspector else 0)
     done: list[Stressed] = []
-    for series in run_trials(job, files.reference, count, True, STRESS_SEED):
+    spoiled: list[Json] = []
+    for series in run_trials(job, files.reference, count, True, STRESS_SEED) if job.levels else ():
         trials = sorted(series.trials, key=lambda trial: WORST_FIRST.index(trial.outcome))
         done.append(Stressed(tally(series), [(trial.outcome.value, trial.thumbnail) for trial in trials]))
-        report(len(done) / len(plan(job)))
-    return done
+        report(len(done) / total)
+    for row in run_spoilers(job, files, count // 3, STRESS_SEED) if job.inspector else ():
+        spoiled.append(row)
+        report((len(done) + len(spoiled)) / total)
+    return done, spoiled
 
 
 def compare(subject: Subject, data: Path, recipe_id: int, most: int) -> Compared:
@@ -104,8 +120,6 @@ def compare(subject: Subject, data: Path, recipe_id: int, most: int) -> Compared
     for row in replay_records(cycles, len(cycles), trial, Workers(1)):
         rows.append(row)
         report(len(rows) / len(cycles), f"{len(rows)} / {len(cycles)}")
-    if (subject.folder / RECIPE_FILE).read_bytes().decode("utf-8-sig") != subject.text:
-        raise InputError("This draft was changed in another window. Load the page again.")
     changed = [row for row in gravest_first(rows) if row["changed"] is not False]
     return Compared(Counter(row["change"] for row in rows), changed)
 

@@ -53,7 +53,7 @@ def figure_of(editing: Editing, key: Key) -> tuple[str, bool]:
 class Verdict:
     def __init__(self, editing: Editing) -> None:
         self.editing = editing
-        self._card = ui.element("div").classes("verdict").props("role=status")
+        self._card = ui.element("div").classes("outcome").props("role=status")
         self._shown: Any = None
         editing.listeners.append(self._sync)
 
@@ -95,7 +95,7 @@ class Verdict:
         table = self.editing.table
         part = part_at_fault(table, fault)
         where = place(table, key_at_fault(fault)) if part is not None or fault.key == "name" else ""
-        line = ui.label(f"{where}: {retell(fault.problem)}" if where else retell(fault.problem)).classes("line")
+        line = ui.label(f"{where}: {retell(fault.problem)}" if where else retell(fault.problem)).classes("said")
         if part is not None:
             line.classes("link").on("click", lambda: self.editing.select(part), args=[])
 
@@ -114,6 +114,6 @@ class Verdict:
             )
         messages = [breach["message"] for breach in result.get("broken_rules", ())] or [result["message"]]
         for message in filter(None, messages[:MOST_LINES]):
-            ui.label(retell(message)).classes("line")
+            ui.label(retell(message)).classes("said")
         for level, warning in warnings:
-            ui.label(f"⚠ {level}: {retell(warning)}").classes("line warn")
+            ui.label(f"⚠ {level}: {retell(warning)}").classes("said warn")

@@ -10,15 +10,16 @@ from nicegui import ui
 from imaging.errors import InputError
 from recipes.snapshot import check_self_contained
 from station.hmi.editor.canvas import Canvas
+from station.hmi.editor.comparison import comparison
 from station.hmi.editor.controls import answer, icon_button, sheet
 from station.hmi.editor.drafts import Draft
 from station.hmi.editor.editing import NOT_READY, Editing
 from station.hmi.editor.faults import check
 from station.hmi.editor.fields import Fields
-from station.hmi.editor.reports import comparison, stress_map
 from station.hmi.editor.review import review_and_publish
 from station.hmi.editor.sidebar import Sidebar
 from station.hmi.editor.sources import Sources
+from station.hmi.editor.stress_map import stress_map
 from station.hmi.editor.verdict import Verdict
 from station.hmi.widgets import button, confirm
 from station.hmi.words import retell, t

@@ -27,7 +27,7 @@ export default {
         </g>
         <path v-for="grip in grips" :d="grip.path" :transform="grip.turn" :data-grip="grip.key" class="grip" :class="{ filled: grip.filled }" />
         <g v-for="(handle, index) in handles" :data-handle="index" class="handle" :transform="'translate(' + handle.at + ')'">
-          <circle :r="handle.reach" /><rect x="-6" y="-6" width="12" height="12" :rx="handle.turn || handle.split ? 6 : 1" />
+          <circle r="24" /><rect x="-6" y="-6" width="12" height="12" :rx="handle.turn || handle.split ? 6 : 1" />
         </g>
       </svg>
       <span v-for="one in labels" class="label" :style="{ left: one.x + 'px', top: one.y + 'px', color: one.colour }">{{ one.label }}</span>
@@ -70,10 +70,7 @@ export default {
       return [...inside, ...grips, ...this.drawn.filter((shape) => shape.key && shape.kind === "point")];
     },
     handles() {
-      if (!this.chosen) return [];
-      const [left, top, right, bottom] = geometry.bounds(this.chosen, this.chosen.screen);
-      const reach = Math.max(10, Math.min(24, Math.hypot(right - left, bottom - top) / 3)); // the middle stays free
-      return geometry.handles(this.chosen, this.chosen.screen).map((handle) => ({ ...handle, reach }));
+      return this.chosen ? geometry.handles(this.chosen, this.chosen.screen) : [];
     },
     readout() {
       const zoom = `${Math.round(100 * this.view.zoom)}%`;

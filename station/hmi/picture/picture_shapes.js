@@ -9,6 +9,7 @@ export const TONES = {
   mask: { colour: "#d9dde1", width: 1.5, hatched: true },
 };
 const ROOM_FOR_SIDE_HANDLES = 120;
+const HANDLES_APART = 72; // on a smaller box they stand off, so that a finger finds each, and the box between them
 const LABEL_HEIGHT = 20;
 
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
@@ -63,8 +64,9 @@ export function handles({ kind, angle_deg }, points) {
     const corners = points.map((at, index) => ({ at, x: index, y: index }));
     return [...splits.filter(({ x }) => distance(...sides[x]) >= ROOM_FOR_SIDE_HANDLES), ...corners];
   }
-  const found = angle_deg == null ? [] : [{ at: [Math.max(points[0][0], points[1][0]) + 44, middle(points)[1]], turn: true }];
-  const along = (axis, index) => (index === undefined ? (points[0][axis] + points[1][axis]) / 2 : points[index][axis]);
+  const half = (axis) => Math.max(HANDLES_APART, Math.abs(points[1][axis] - points[0][axis])) / 2;
+  const along = (axis, index) => middle(points)[axis] + (index === undefined ? 0 : (2 * index - 1) * half(axis));
+  const found = angle_deg == null ? [] : [{ at: [along(0, 1) + 48, along(1)], turn: true }];
   const roomy = (axis) => Math.abs(points[1][axis] - points[0][axis]) >= ROOM_FOR_SIDE_HANDLES;
   for (const x of roomy(0) ? [0, undefined, 1] : [0, 1]) {
     for (const y of roomy(1) ? [0, undefined, 1] : [0, 1]) {

@@ -1,8 +1,24 @@
 """An engineer's hands on the editor. Places are in the image's own pixels."""
 
 import re
+import tomllib
 
+from station.records.reader import Records
 from tests.hmi.bench import expect
+
+_SHOWN = """(canvas, places) => places.map(([x, y]) => {
+  const { left, top } = canvas.getBoundingClientRect();
+  return canvas.getContext("2d").getImageData(x - left, y - top, 1, 1).data[0];
+})"""
+
+
+def draft_of(station, page):
+    return tomllib.loads((station.data / "drafts" / page.url.rsplit("/", 1)[1] / "recipe.toml").read_text("utf-8"))
+
+
+def audit(station):
+    with Records(station.data) as records:
+        return {(entry["who"], entry["action"], entry["subject"]) for entry in records.log("audit")}
 
 
 class Hands:
@@ -10,7 +26,7 @@ class Hands:
 
     def __init__(self, page):
         self.page, self.count = page, 0
-        self.picture, self.verdict = page.locator(".picture"), page.locator(".verdict")
+        self.picture, self.verdict = page.locator(".picture"), page.locator(".outcome")
 
     def click(self, target):
         self.count += 1
@@ -50,9 +66,9 @@ class Hands:
         self.click(self.page.get_by_role("option", name=option, exact=True))
         expect(self.field(key)).to_contain_text(option)
 
-    def upload(self, name, files):
+    def upload(self, name, files, within="body"):
         with self.page.expect_file_chooser() as chooser:
-            self.press(name)
+            self.press(name, within)
         self.count += 1  # in the system's own dialog
         chooser.value.set_files(files)
 
@@ -79,6 +95,17 @@ class Hands:
         mouse.down()
         mouse.move(*end, steps=2)
         mouse.up()
+
+    def touch(self, starts, ends):
+        """Fingers, from and to places on the page."""
+        session = self.page.context.new_cdp_session(self.page)
+        for kind, places in (("touchStart", starts), ("touchMove", ends), ("touchEnd", [])):
+            fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(places)]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    def shown(self, points):
+        """The grey levels that are painted there."""
+        return self.picture.locator("canvas").evaluate(_SHOWN, [self.place(point) for point in points])
 
     def draw(self, box, key):
         x, y, width, height = box
