@@ -5,6 +5,7 @@ The part `picture` takes the manual's screenshot again.
 """
 
 import argparse
+import os
 import shutil
 import signal
 import subprocess
@@ -24,6 +25,7 @@ from benchmarks.records import STATION, fill
 from station.control.codes import Command
 from station.hmi.operator.shift import STRIP
 from station.hmi.operator.trends import PERIODS, edges_us
+from station.link.pipe import KEEP_PRIORITY
 from station.pipeline.result import Reason, Verdict
 from station.plc.registers import Reg
 from station.records.database import Database
@@ -53,7 +55,8 @@ _STOPWATCH = """() => {
 @contextmanager
 def demo(commissioned: Path, name: str) -> Iterator[tuple[bench.Running, bench.Browsers]]:
     data = shutil.copytree(commissioned, commissioned.with_name(name))
-    with bench.run_demo(data, "--seed", 1, low_priority=True) as running, sync_playwright() as playwright:
+    low = not os.environ.get(KEEP_PRIORITY)
+    with bench.run_demo(data, "--seed", 1, low_priority=low) as running, sync_playwright() as playwright:
         yield running, bench.Browsers(bench.launch(playwright), running)
     shutil.rmtree(data)
 

@@ -43,9 +43,11 @@ def run(
     with until_stopped():
         from station.cli.devices import print_trace
         from station.control.messages import Alarm, Answer
+        from station.heap import share_one_heap
         from station.service import News, Station
         from station.wiring import Wiring
 
+        share_one_heap()
         wiring = Wiring.load(config)
         with Station(wiring, trace=print_trace if trace else None) as station:
             news: News[Row | Alarm] = News()

@@ -82,6 +82,7 @@ def _application() -> FastAPI:
     nicegui.app._exception_handlers[:] = [_log_unexpected]  # its own would log a user's mistake, with a traceback
     nicegui.app.config.socket_io_js_transports = ["websocket"]
     nicegui.app.config.quasar_config["brand"] = {"primary": "#2f4254", "negative": "#c4161c", "warning": "#f5b81c"}
+    nicegui.run.setup = lambda: None  # or it would start a process pool, whose locks leak when the HMI is killed
     guard_sockets()
     set_defaults()
     ui.add_head_html(_HEAD, shared=True)
