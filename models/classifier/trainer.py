@@ -94,7 +94,8 @@ class ClassifierTrainer:
         grader = Grader(self._run, self.sight.labels, lessons.channels, STRIDE_PX)
         maps = [grader.heat_map(example.image) for example in lessons.for_threshold]
         samples = [example.sample for example in lessons.for_threshold]
-        min_score = round(choose_threshold(samples, [heat_map.defects(FAINTEST) for heat_map in maps]), 4)
+        chosen = choose_threshold(samples, [heat_map.defects(FAINTEST) for heat_map in maps])
+        min_score = min(round(chosen, 4), 0.9999)  # at 1, rounding would decide what is a defect
         self.sight = self.sight.model_copy(update={"min_score": min_score})
         if lessons.for_figures:
             maps = [grader.heat_map(example.image) for example in lessons.for_figures]
