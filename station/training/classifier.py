@@ -42,6 +42,7 @@ def train_classifier(dataset: Dataset | None, scale: float | None, plan: Plan, r
 
 
 def _from_renders(scale: float | None, plan: Plan, report: Callable[[str], None]) -> Lessons:
+    sight = Sight(labels=RENDERED_LABELS, scale=STRIDE_PX / cell_px_at(1 if scale is None else scale))
     count = max(8, min(MAX_RENDERS, plan.steps or math.ceil(RENDERS_PER_MINUTE * plan.minutes)))
     report(f"Rendering {count} surfaces.")
     rng = np.random.default_rng([plan.seed, HELD_OUT + 1])
@@ -58,7 +59,6 @@ def _from_renders(scale: float | None, plan: Plan, report: Callable[[str], None]
     data = (
         f"{count} renders of {RENDER_PX} px; threshold and figures each on {len(val)} more of {HELD_OUT_RENDER_PX} px"
     )
-    sight = Sight(labels=RENDERED_LABELS, scale=STRIDE_PX / cell_px_at(scale or 1))
     return Lessons(examples, val, test, sight, 3 if plan.preset == "paper" else 1, data, RENDERED_LIMITS)
 
 
@@ -71,7 +71,7 @@ def _from_dataset(dataset: Dataset, scale: float | None, plan: Plan, report: Cal
         )
     if len(dataset.labels) > MAX_LABELS:
         raise InputError(f"{dataset.name} has {len(dataset.labels)} labels. The classifier takes up to {MAX_LABELS}.")
-    scale = STRIDE_PX / cell_px_at(scale or fitting_scale(samples))
+    scale = STRIDE_PX / cell_px_at(fitting_scale(samples) if scale is None else scale)
     channels = 3 if plan.preset == "paper" or _coloured(samples) else 1
     memory_gb = sum(math.prod(sample.size) for sample in dataset.samples) * scale**2 * (channels + 1) / 1e9
     if memory_gb > MAX_MEMORY_GB:
