@@ -194,7 +194,7 @@ def test_the_simulated_board_is_found_and_a_flat_fiducial_is_refused(browse, hal
     sees(page, "Fiducial 1")
     shot(page, "fiducials-1")
     press(page, "Take the picture and review")
-    sees(page, "cannot show a move in every direction")
+    sees(page, "is flat")
 
 
 def test_a_taught_pick_is_published_and_moves_the_next_pose(demo, browse, halted):

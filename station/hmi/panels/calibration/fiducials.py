@@ -81,7 +81,7 @@ async def _review(wizard: Wizard[FiducialDraft]) -> None:
 
     async def apply() -> None:
         await wizard.hold.do(manual.adopt, new, note.value or "", True)
-        await wizard.finish("fiducials")
+        await wizard.finish()
 
     new = Calibration.from_json(wizard.draft.calibration)
     (await wizard.still()).overlay(drawing.fiducials(new))

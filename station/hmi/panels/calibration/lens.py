@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nicegui import ui
 
-from calibration import Calibration
+from calibration import Calibration, Lens
 from calibration.album import coverage
 from calibration.arrows import error_gain
 from calibration.lens_fit import MIN_COVERAGE, LensFit, fit_album
@@ -19,6 +19,7 @@ from station.hmi.panels.calibration.drafts import LensDraft
 from station.hmi.panels.calibration.wizard import HOME, Wizard
 from station.hmi.panels.calibration.work import sight_board, uploaded_image
 from station.hmi.panels.parts import box, facts, given, listing, number, optional, reading, remark
+from station.hmi.picture import Picture
 from station.hmi.slow import run_slow, with_progress
 from station.hmi.visit import Visit
 from station.hmi.widgets import button, confirm, panel, upload
@@ -149,56 +150,44 @@ def _state(dropped: str | None) -> str:
 
 
 async def _review(wizard: Wizard[LensDraft]) -> None:
-    async def fit() -> None:
-        draft = wizard.draft
-        if not draft.views:
+    async def fit(picture: Picture, legend: ui.label) -> Lens | None:
+        if not (draft := wizard.draft).views:
             raise InputError(t("Do the step before this one first."))
-        if fitted := await with_progress(t("Fitting the lens"), fit_album, draft.album, draft.camera_serial):
-            fits.append(fitted)
-            report(fitted, (await wizard.visit.call(manual.calibrated)).calibration)
-            onward.enable()
+        if not (fitted := await with_progress(t("Fitting the lens"), fit_album, draft.album, draft.camera_serial)):
+            return None
+        _report(fitted, (await wizard.visit.call(manual.calibrated)).calibration, picture, legend)
+        return fitted.lens
 
-    def report(fit: LensFit, in_use: Calibration | None) -> None:
-        def choose(chosen: object = None) -> None:
-            one = [view for index, view in enumerate(fit.views) if index == chosen]
-            errors = drawing.lens_errors(one or [view for view in fit.views if not view.dropped], gain)
-            picture.overlay([*drawing.boards(fit.views, chosen if isinstance(chosen, int) else None), *errors])
-            table.rows = [
-                {
-                    "id": index,
-                    "name": view.name,
-                    "error": "-" if view.rms_px is None else f"{view.rms_px:.3f} px",
-                    "state": _state(view.dropped) if view.dropped else t("Used"),
-                    "tone": "chosen" * (index == chosen) + " warn" * bool(view.dropped),
-                }
-                for index, view in enumerate(fit.views)
-            ]
+    await wizard.review(t("The fitted lens"), fit, t("Apply this lens"), manual.adopt_lens)
 
-        lens, gain = fit.lens, error_gain(fit.lens.rms_px, fit.lens.size)
-        legend.text = t(
-            "Arrows: each corner's error, {gain} times its length. Tap a row for one view.", gain=f"{gain:g}"
-        )
-        with box("in-line"):
-            reading(t("Error, rms"), f"{lens.rms_px:.3f} px")
-            reading(t("Image covered"), f"{fit.coverage:.0%}")
-        focal = f"{lens.fx:.1f} px" if lens.pinned else t("Not pinned down")
-        facts([(t("Focal length"), focal), (t("Centre"), f"{lens.cx:.1f}, {lens.cy:.1f} px")])
-        if in_use and in_use.size not in (None, lens.size):
-            remark(t("These pictures are not of the size that the calibration in use is for."), "warn")
-        for warning in fit.warnings:
-            remark(warning, "warn")
-        columns = {"name": t("Picture"), "error": t("Error, rms"), "state": t("State")}
-        table = listing(columns, on_tap=choose).classes("tight terse !flex-none")
-        choose()
 
-    async def apply() -> None:
-        await wizard.hold.do(manual.adopt_lens, fits[0].lens, note.value or "")
-        await wizard.finish("lens")
+def _report(fit: LensFit, in_use: Calibration | None, picture: Picture, legend: ui.label) -> None:
+    def choose(chosen: object = None) -> None:
+        one = [view for index, view in enumerate(fit.views) if index == chosen]
+        errors = drawing.lens_errors(one or [view for view in fit.views if not view.dropped], gain)
+        picture.overlay([*drawing.boards(fit.views, chosen if isinstance(chosen, int) else None), *errors])
+        table.rows = [
+            {
+                "id": index,
+                "name": view.name,
+                "error": "-" if view.rms_px is None else f"{view.rms_px:.3f} px",
+                "state": _state(view.dropped) if view.dropped else t("Used"),
+                "tone": "chosen" * (index == chosen) + " warn" * bool(view.dropped),
+            }
+            for index, view in enumerate(fit.views)
+        ]
 
-    fits: list[LensFit] = []
-    picture = await wizard.still()
-    with wizard.main:
-        legend = ui.label().classes("muted")
-    with wizard.side(t("The fitted lens")) as section:
-        wizard.soon(section, fit)
-    note, onward = wizard.note(), wizard.onward(t("Apply this lens"), apply).disable()
+    lens, gain = fit.lens, error_gain(fit.lens.rms_px, fit.lens.size)
+    legend.text = t("Arrows: each corner's error, {gain} times its length. Tap a row for one view.", gain=f"{gain:g}")
+    with box("in-line"):
+        reading(t("Error, rms"), f"{lens.rms_px:.3f} px")
+        reading(t("Image covered"), f"{fit.coverage:.0%}")
+    focal = f"{lens.fx:.1f} px" if lens.pinned else t("Not pinned down")
+    facts([(t("Focal length"), focal), (t("Centre"), f"{lens.cx:.1f}, {lens.cy:.1f} px")])
+    if in_use and in_use.size not in (None, lens.size):
+        remark(t("These pictures are not of the size that the calibration in use is for."), "warn")
+    for warning in fit.warnings:
+        remark(warning, "warn")
+    columns = {"name": t("Picture"), "error": t("Error, rms"), "state": t("State")}
+    table = listing(columns, on_tap=choose).classes("tight terse !flex-none")
+    choose()

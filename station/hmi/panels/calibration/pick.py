@@ -128,7 +128,7 @@ async def _review(wizard: Wizard[PickDraft]) -> None:
         if await with_progress(
             t("Publishing"), work.publish_pick, *places, base, taught, calibration, visit.who, words
         ):
-            await wizard.finish("pick")
+            await wizard.finish()
 
     shapes = [Shape.point(lesson.pick_px, tone=Tone.FOUND)]
     reach_mm = math.dist(taught.part[:2], taught.robot[:2])

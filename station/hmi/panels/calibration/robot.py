@@ -86,13 +86,14 @@ async def _set_up(wizard: Wizard[RobotDraft]) -> None:
 
 
 async def _review(wizard: Wizard[RobotDraft]) -> None:
-    async def fit() -> None:
+    async def fit(picture: Picture, legend: ui.label) -> Calibration | None:
         known = await wizard.visit.call(manual.calibrated)
         picture.overlay(drawing.points(wizard.draft.points))
         if not (review := await with_progress(t("Fitting the points"), review_robot, wizard.draft, known.lens)):
             return None
         if not (new := review.calibration):
-            return _strays(wizard, review, picture)
+            _strays(wizard, review, picture)
+            return None
         picture.overlay(drawing.robot(new, drawing.extent(new)))
         legend.text = report.legend(new)
         report.figures(new, known.calibration)
@@ -102,21 +103,9 @@ async def _review(wizard: Wizard[RobotDraft]) -> None:
             remark(t("The old calibration's fiducials go with it. Teach them again afterwards."), "warn")
         for advice in review.advice:
             remark(advice)
-        fitted.append(new)
-        onward.enable()
-        return None
+        return new
 
-    async def apply() -> None:
-        await wizard.hold.do(manual.adopt, fitted[0], note.value or "")
-        await wizard.finish("robot")
-
-    fitted: list[Calibration] = []
-    picture = await wizard.still()
-    with wizard.main:
-        legend = ui.label().classes("muted")
-    with wizard.side(t("The new calibration")) as section:
-        wizard.soon(section, fit)
-    note, onward = wizard.note(), wizard.onward(t("Apply this calibration"), apply).disable()
+    await wizard.review(t("The new calibration"), fit, t("Apply this calibration"), manual.adopt)
 
 
 def _strays(wizard: Wizard[RobotDraft], review: RobotReview, picture: Picture) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 from nicegui import ui
@@ -27,10 +27,13 @@ from station.hmi.visit import Visit
 from station.hmi.widgets import button, confirm
 from station.hmi.words import t
 from station.link import manual
+from station.link.calls import Cell
 from station.records.revisions import Revisions
 
 if TYPE_CHECKING:
     from drivers.sim.props import Prop
+
+T = TypeVar("T")
 
 HOME = "/calibration"
 
@@ -67,10 +70,10 @@ class Wizard(Generic[D]):
     def go(self, step: int) -> None:
         ui.navigate.to(f"{self._path}?step={step}")
 
-    async def finish(self, done: str) -> None:
+    async def finish(self) -> None:
         await asyncio.to_thread(self.desk.clear)
         await self.hold.end()
-        ui.navigate.to(f"{HOME}?done={done}")
+        ui.navigate.to(f"{HOME}?done={self.desk.kind.NAME}")
 
     @contextmanager
     def side(self, title: str) -> Iterator[ui.element]:
@@ -96,10 +99,10 @@ class Wizard(Generic[D]):
                         ui.label(line)
         return picture
 
-    async def still(self, size: Size | None = None) -> Picture:
+    async def still(self) -> Picture:
         with self.main:
             picture = Picture(empty_text=t("No picture yet.")).classes("flex-1 w-full")
-        picture.show(await asyncio.to_thread(backdrop, self.visit, size or self.draft.size, self.desk.picture))
+        picture.show(await asyncio.to_thread(backdrop, self.visit, self.draft.size, self.desk.picture))
         return picture
 
     async def live(self, view: View, **editing: Callable[..., object]) -> Live:
@@ -119,17 +122,33 @@ class Wizard(Generic[D]):
             return None
         return await self.hold.do(manual.hold_up, live.camera, prop, turn)
 
-    def soon(self, place: ui.element, work: Callable[[], Awaitable[None]]) -> None:
-        """Once the page is up. A refusal stays on it."""
+    async def review(
+        self,
+        title: str,
+        fit: Callable[[Picture, ui.label], Awaitable[T | None]],
+        verb: str,
+        adopt: Callable[[Cell, str, T, str], None],
+    ) -> None:
+        """Once the page is up, `fit` fills the side, the picture and its legend. What it returns can be applied."""
 
         async def run() -> None:
             try:
-                await work()
+                fitted.extend(filter(None, [await fit(picture, legend)]))
             except StationError as error:
                 remark(str(error), "bad")
+            onward.enabled = bool(fitted)
 
-        with place:
+        async def apply() -> None:
+            await self.hold.do(adopt, fitted[0], note.value or "")
+            await self.finish()
+
+        fitted: list[T] = []
+        picture = await self.still()
+        with self.main:
+            legend = ui.label().classes("muted")
+        with self.side(title):
             ui.timer(0, run, once=True)
+        note, onward = self.note(), self.onward(verb, apply).disable()
 
     async def _start_over(self) -> None:
         if await confirm(t("Discard all that this wizard has gathered?"), t("Start over")):
