@@ -1,7 +1,7 @@
 """How soon the HMI shows a result or a lost connection, what it costs the line, and its trends on a million records.
 
-Run with `python -m benchmarks.hmi [screen] [load] [trends] [--cycles N]`. It needs the dev extra and chromium.
-The part `picture` takes the manual's screenshot again.
+Run with `python -m benchmarks.hmi [screen] [load] [trends] [--cycles N]`. It needs Linux, the dev extra and
+chromium. The part `picture` takes the manual's screenshot again.
 """
 
 import argparse
@@ -39,6 +39,11 @@ from tests.hmi.relay import relay
 
 PAUSE_S = 0.5
 BROWSERS = 5
+LOADS = {
+    "alone": None,
+    "five browsers, and a replay at the priority that the HMI gives it": ["chrt", "--idle", "0"],
+    "five browsers, and a replay from the command line": [],
+}
 PICTURE = Path("docs/images/operator.png")
 # A time is noted once the picture is decoded and the frame that holds it has been painted.
 _STOPWATCH = """() => {
@@ -78,7 +83,7 @@ def screen(commissioned: Path, cycles: int) -> None:
         page.evaluate(_STOPWATCH)
         for recipe_id in (1, 2):
             began_s = sum(station.hmi.cpu_times()[:2])
-            rows = run_cycles(station, max(2, cycles // 6), recipe_id)
+            rows = run_cycles(station, max(2, cycles // 3), recipe_id)
             cpu_ms = 1e3 * (sum(station.hmi.cpu_times()[:2]) - began_s) / len(rows)
             shown = page.evaluate("shown")
             ms = [shown[row["serial"]] - row["time_ms"] for row in rows if row["serial"] in shown]
@@ -103,13 +108,13 @@ def screen(commissioned: Path, cycles: int) -> None:
 
 
 @contextmanager
-def replaying(data: Path) -> Iterator[None]:
+def replaying(data: Path, prefix: list[str]) -> Iterator[None]:
     """`station replay --records`, over and over."""
     ended = threading.Event()
 
     def again() -> None:
         while not ended.is_set():
-            words = [STATION, "replay", "--records", "--with-frames", "--data", data]
+            words = [*prefix, STATION, "replay", "--records", "--with-frames", "--data", data]
             with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as replay:
                 while replay.poll() is None and not ended.wait(0.1):
                     pass
@@ -124,20 +129,19 @@ def replaying(data: Path) -> Iterator[None]:
 
 
 def load(commissioned: Path, cycles: int) -> None:
-    """The same parts both times. The browsers run on this machine too, at normal priority."""
-    figures = []
-    for loaded in (False, True):
+    """The same parts each time. The browsers run on this machine too, at normal priority."""
+    alone = {}
+    for name, prefix in LOADS.items():
         with demo(commissioned, "load") as (station, browse):
             run_cycles(station, 10)
-            for _ in range(BROWSERS * loaded):
+            for _ in range(0 if prefix is None else BROWSERS):
                 browse()
-            with replaying(station.data) if loaded else nullcontext():
+            with nullcontext() if prefix is None else replaying(station.data, prefix):
                 rows = run_cycles(station, cycles)
-        figures.append({key: np.percentile([row[key] for row in rows], (50, 99)) for key in ("cycle_ms", "ms")})
-    for key, name in (("cycle_ms", "whole cycle"), ("ms", "pipeline alone")):
-        for index, rank in enumerate(("median", "p99")):
-            alone, beside = (each[key][index] for each in figures)
-            print(f"  {name}, {rank}: {alone:.1f} ms alone, {beside:.1f} ms under load ({beside / alone - 1:+.0%})")
+        print(f"  {name}")
+        for key, part in (("cycle_ms", "whole cycle"), ("ms", "pipeline alone")):
+            median, p99 = np.percentile([row[key] for row in rows], (50, 99))
+            print(f"    {part}: median {median:.1f} ms, p99 {p99:.1f} ms ({p99 / alone.setdefault(key, p99) - 1:+.0%})")
 
 
 def trends(commissioned: Path, _: int) -> None:
@@ -171,7 +175,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (screen, load, trends, picture)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["screen", "load", "trends"], help=", ".join(parts))
-    parser.add_argument("--cycles", type=int, default=300)
+    parser.add_argument("--cycles", type=int, default=150)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         sys.exit(f"There is no part {min(unknown)}. They are: {', '.join(parts)}.")
