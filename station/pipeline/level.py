@@ -10,6 +10,7 @@ from recipes.folder import RecipeFiles
 from recipes.schema import FULL_CIRCLE, Level, Step
 from station.matching.template import DEFAULT_CELLS, SCALE_LIMITS, Template, arc_deg
 from station.matching.witness import Witness
+from station.pipeline.templates import template_of
 
 _ROUGH_CELLS, _NARROWEST_CELLS = 128, 16  # the side of the witness for a level that only leads to the next
 _NARROW_CELLS = 200  # a search within a margin costs little, so it starts finer
@@ -63,12 +64,12 @@ class TaughtLevel:
 
         angles = level.angles(first=first)
         arc, cells = (angles, DEFAULT_CELLS) if first else (FULL_CIRCLE, _NARROW_CELLS)
-        template = Template.teach(image, mask, arc, scale_range=scales, method=level.method, coarsest_cells=cells)
+        template = template_of(image, mask, arc, scale_range=scales, method=level.method, coarsest_cells=cells)
         robust, reach = None, arc_deg(angles)[1]
         if steps or locate.recovery.always_fuse:  # a later level is sought in an upright crop
             cells = _ROBUST_CELLS[0 if first or reach > 45 else 1]
             arc = angles if first else (-reach, reach)
-            robust = Template.teach(image, mask, arc, scale_range=scales, method="contrast", coarsest_cells=cells)
+            robust = template_of(image, mask, arc, scale_range=scales, method="contrast", coarsest_cells=cells)
         turns = locate.symmetry < 360 and (reach > 0 or not first)
         rough = max(1, min(round(math.sqrt(image.size) / _ROUGH_CELLS), min(image.shape) // _NARROWEST_CELLS))
         factors = [1, *(f for f in (2, 4, 8) if min(image.shape) // f >= _NARROWEST_CELLS)] if last else [rough]

@@ -1,6 +1,7 @@
 """The picture with its tools: the reference to draw on, or another frame with what was found in it."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -92,7 +93,8 @@ class Canvas:
         shapes = [*outlines.guides(editing.table, self._shapes, editing.selected), *self._shapes.values()]
         if editing.recipe and result:  # edges and defects alone, as the rest would only cover what is drawn
             leader, unlocated = parts.leader(editing.table, editing.view), result | {"levels": [], "x_px": None}
-            shapes += [one for one in picture_shapes(editing.recipe, unlocated, leader) if one.tone is not Tone.FAINT]
+            found = (one for one in picture_shapes(editing.recipe, unlocated, leader) if one.tone is not Tone.FAINT)
+            shapes += [replace(one, label="") if one.tone is Tone.FOUND else one for one in found]
         return shapes
 
     async def _load(self, wanted: Any) -> None:

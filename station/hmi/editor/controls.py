@@ -31,8 +31,8 @@ async def answer(dialog: ui.dialog) -> object:
 
 
 @contextmanager
-def table_of(headings: Sequence[str]) -> Iterator[None]:
-    with ui.element("div").classes("rows"), ui.element("table"):
+def table_of(headings: Sequence[str], classes: str = "") -> Iterator[None]:
+    with ui.element("div").classes(f"rows {classes}"), ui.element("table"):
         with ui.element("tr"):
             for heading in headings:
                 with ui.element("th"):

@@ -86,7 +86,7 @@ def _conflict(seen: Review, theirs: list[Difference]) -> None:
 
 
 def _changes(heading: str, changes: Sequence[Difference], marked: Sequence[str] = ()) -> None:
-    with table_of((heading, t("Was"), t("Now"), "")):
+    with table_of((heading, t("Was"), t("Now"), ""), "changes"):
         for change in changes:
             where = place(change.table, change.key)
             old, new = _value(change.old), _value(change.new)

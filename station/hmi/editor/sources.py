@@ -1,8 +1,7 @@
-"""Choosing what the draft is tried on, and taking a reference."""
+"""Choosing what the draft is tried on."""
 
 import asyncio
 import shutil
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,23 +10,18 @@ from typing import Any
 from nicegui import ui
 
 from imaging.errors import InputError, StationError
-from imaging.files import write_image
-from imaging.pixels import Image
-from recipes.folder import RECIPE_FILE
-from recipes.schema import MAIN_VIEW, Recipe, View
-from station.control.codes import Command
-from station.hmi.editor import edits, parts, samples
+from recipes.schema import MAIN_VIEW
+from station.hmi.editor import parts, samples
 from station.hmi.editor.controls import icon_button
-from station.hmi.editor.document import Table, get
 from station.hmi.editor.editing import NOT_READY, Editing
 from station.hmi.editor.files import IMAGES
 from station.hmi.editor.samples import Sample
+from station.hmi.editor.taking import Taking
 from station.hmi.operator.wording import REJECTS
 from station.hmi.reasons import name_of
-from station.hmi.widgets import button, confirm, toast, upload
+from station.hmi.widgets import button, toast, upload
 from station.hmi.words import mark, t
-from station.link.manual import grab_views
-from station.pipeline.frames import Frame, HeldFrames, Shot
+from station.pipeline.frames import HeldFrames
 from station.records.query import Filter
 from station.records.record import Record
 
@@ -43,7 +37,7 @@ class Sources:
     """`tabs` goes above the picture, and `controls` below it."""
 
     def __init__(self, editing: Editing) -> None:
-        self.editing = editing
+        self.editing, self._taking = editing, Taking(editing)
         self._last: dict[str, Sample | None] = {}
         self._upload_index = 0
 
@@ -74,8 +68,8 @@ class Sources:
         editing = self.editing
         rows = {source: ui.element("div").classes(f"takes {source}") for source in _SOURCES}
         with rows["reference"]:
-            button(t("Grab a reference"), self._grab_reference, icon="photo_camera")
-            upload(t("Upload a reference"), self._upload_reference, accept=IMAGES)
+            button(t("Grab a reference"), self._taking.grab_reference, icon="photo_camera")
+            upload(t("Upload a reference"), self._taking.upload_reference, accept=IMAGES)
         with rows["camera"]:
             button(t("Grab"), self._grab_sample, icon="photo_camera")
         with rows["images"]:
@@ -87,7 +81,7 @@ class Sources:
             self._stepper(self._step_stored)
         with ui.element("div").classes("takes sample") as shown:
             title = ui.label().classes("title")
-            button(t("As reference"), self._adopt_sample)
+            button(t("As reference"), self._taking.adopt_sample)
 
         def sync() -> None:
             for source, row in rows.items():
@@ -108,80 +102,22 @@ class Sources:
         elif source == "stored" and not self.editing.sample:
             await self._step_stored(0)
 
-    async def _grab(self, shots: dict[Shot, tuple[View, float]]) -> dict[Shot, Frame] | None:
-        visit = self.editing.visit
-        if visit.hub.status.get("state") != "halted":
-            if not await confirm(t("The camera is free only while the station is halted."), t("Halt and grab")):
-                return None
-            await visit.request(Command.HALT)
-        frames = await visit.call(grab_views, visit.who, {repr(shot): view for shot, view in shots.items()})
-        return {shot: frames[repr(shot)] for shot in shots}
-
     async def _grab_sample(self) -> None:
         await self.editing.settled()
         if not (recipe := self.editing.recipe):
             raise InputError(NOT_READY)
         try:
-            frames = await self._grab(samples.shots_of(recipe, recovering=True))
+            frames = await self._taking.grab(samples.shots_of(recipe, recovering=True))
         except StationError:
             if self.editing.visit.hub.status.get("state") != "halted":
                 raise
-            frames = await self._grab(samples.shots_of(recipe, recovering=False))  # beyond its range, as a cycle would
+            frames = await self._taking.grab(
+                samples.shots_of(recipe, recovering=False)
+            )  # beyond its range, as a cycle would
         if frames:
             self.editing.look_at(
                 "camera", Sample(t("Grabbed at {time}", time=time.strftime("%H:%M:%S")), HeldFrames(frames))
             )
-
-    async def _grab_reference(self) -> None:
-        await self.editing.settled()
-        table, view = self.editing.table, self.editing.view
-        views = {name: View.parse(keys, RECIPE_FILE) for name, keys in table.get("views", {}).items()}
-        settings = Recipe.model_construct(format=1, id=1, name="", views=views).view(view)  # it has no levels yet
-        if await self._may_replace() and (frames := await self._grab({Shot(view): (settings, 0.0)})):
-            await self._use_image(frames[Shot(view)].image)
-
-    async def _upload_reference(self, path: Path, name: str) -> None:
-        await asyncio.to_thread(samples.read_upload, path, name)
-        if await self._may_replace():
-            await self._use_file(path)
-
-    async def _adopt_sample(self) -> None:
-        sample, view = self.editing.sample, self.editing.view
-        if not sample or (image := await asyncio.to_thread(sample.image, view)) is None:
-            raise InputError(t("No frame of this view"))
-        if await self._may_replace():
-            await self._use_image(image)
-
-    async def _may_replace(self) -> bool:
-        table, view = self.editing.table, self.editing.view
-        if parts.leader(table, view) != view:
-            question = t('View "{view}" shares another reference. Give it one of its own?', view=view)
-        elif view == MAIN_VIEW and get(table, parts.TAUGHT):
-            question = t(
-                "The pick was taught on the old reference, and goes with it. Teach it again before a robot picks."
-            )
-        elif parts.drawn_on(table, view):
-            question = t("What is drawn stays where it is. Move it onto the part in the new reference.")
-        else:
-            return True
-        return await confirm(question, t("Use as the reference"))
-
-    async def _use_image(self, image: Image) -> None:
-        with tempfile.TemporaryDirectory(prefix="station-reference-") as folder:
-            await asyncio.to_thread(write_image, Path(folder) / "reference.png", image)
-            await self._use_file(Path(folder) / "reference.png")
-
-    async def _use_file(self, path: Path) -> None:
-        editing, view = self.editing, self.editing.view
-        name = await asyncio.to_thread(editing.draft.keep_file, path, f"reference{path.suffix}")
-
-        def edit(table: Table) -> None:
-            edits.set_value(table, parts.reference_key(view), name)
-            if view == MAIN_VIEW:
-                edits.set_value(table, parts.TAUGHT, None)
-
-        await editing.change(edit)
-        editing.look_at("reference")
 
     async def _upload_sample(self, path: Path, name: str) -> None:
         await self._show_upload(await asyncio.to_thread(samples.keep_upload, self.editing.draft.folder, path, name))

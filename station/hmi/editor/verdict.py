@@ -83,7 +83,7 @@ class Verdict:
             else:
                 state = "trying" if editing.trying else "idle"
                 self._head("hourglass_empty", t("Trying…") if editing.trying else t("Nothing to try it on yet"))
-        self._card.props["data-verdict"] = state
+        self._card.props["data-outcome"] = state
 
     def _head(self, icon: str, text: str, aside: str = "") -> None:
         with ui.element("div").classes("head"):

@@ -26,6 +26,8 @@ export default {
           <path :d="shape.path" :stroke="shape.look.colour" :stroke-width="shape.look.width" :stroke-dasharray="shape.look.dash" />
         </g>
         <path v-for="grip in grips" :d="grip.path" :transform="grip.turn" :data-grip="grip.key" class="grip" :class="{ filled: grip.filled }" />
+      </svg>
+      <svg class="handles">
         <g v-for="(handle, index) in handles" :data-handle="index" class="handle" :transform="'translate(' + handle.at + ')'">
           <circle r="24" /><rect x="-6" y="-6" width="12" height="12" :rx="handle.turn || handle.split ? 6 : 1" />
         </g>
@@ -174,7 +176,10 @@ export default {
       return [event.clientX - left, event.clientY - top];
     },
     wheel(event) {
-      if (this.tiles) this.zoomBy(2 ** (-event.deltaY / (event.deltaMode ? 8 : 240)), this.place(event));
+      if (!this.tiles) return;
+      this.zoomBy(2 ** (-event.deltaY / (event.deltaMode ? 8 : 240)), this.place(event));
+      this.hover = null;
+      this.point(this.place(event));
     },
     press(event) {
       if (!this.tiles) return;

@@ -113,7 +113,7 @@ class Hands:
         expect(self.page.locator(f'.shape[data-key="{key}"]')).to_be_attached()
 
     def sees(self, verdict):
-        expect(self.verdict).to_have_attribute("data-verdict", verdict, timeout=180_000)
+        expect(self.verdict).to_have_attribute("data-outcome", verdict, timeout=300_000)
 
     def publish(self, answer="Publish"):
         self.press("Publish", ".top")

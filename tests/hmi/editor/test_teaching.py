@@ -46,7 +46,7 @@ def test_a_new_recipe_is_taught_in_twelve_clicks_published_and_run(browse, demo)
 
     operator = browse("operator")
     Hands(operator).press("Recipe")
-    operator.get_by_role("listitem").filter(has_text=MARKUP).click()
+    operator.get_by_role("dialog").get_by_text(MARKUP).click()
     until(lambda: status(demo) == (3, 1))
     with demo.plc() as plc:
         answer = until(lambda: (registers := plc.request())[Reg.VERDICT] == 1 and registers)
@@ -112,7 +112,7 @@ def test_an_operator_is_refused(browse, demo):
 
 def test_a_large_reference_zooms_to_single_pixels_and_shapes_land_on_them(browse, demo):
     lcm, reference = example(demo, "lcm")
-    x, y, width, _ = lcm["locate"]["levels"][-1]["box"]
+    x, y = lcm["locate"]["levels"][-1]["box"][:2]
     page, sizes = browse("engineer2", "/recipes"), []
     page.on("response", lambda reply: "/picture/" in reply.url and sizes.append(int(reply.headers["content-length"])))
     hands = Hands(page)
@@ -127,11 +127,11 @@ def test_a_large_reference_zooms_to_single_pixels_and_shapes_land_on_them(browse
         [(middle[0] - 80, middle[1]), (middle[0] + 80, middle[1])],
     )
     assert hands.view[2] == pytest.approx(8 * fitted, 0.02) and hands.place((x, y)) == pytest.approx(middle, abs=8)
-    page.mouse.move(*hands.place((x + width - 60, y + 50)))
+    page.mouse.move(*hands.place((x, y + 50)))
     page.mouse.wheel(0, -960)
     until(lambda: hands.view[2] > 10)
 
-    spot, pixels = (x + width - 55, y + 47), cv2.imread(str(reference), cv2.IMREAD_UNCHANGED)
+    spot, pixels = (x - 3, y + 47), cv2.imread(str(reference), cv2.IMREAD_UNCHANGED)
     row = [(spot[0] + step, spot[1] + step) for step in range(-6, 7)]
     until(lambda: hands.shown(row) == [pixels[down, across] for across, down in row])
     page.mouse.move(*hands.place(spot))

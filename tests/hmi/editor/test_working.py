@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from imaging.files import write_image
+from station.hmi.editor.document import get
 from station.hmi.users import Users
 from tests.hmi import bench
 from tests.hmi.bench import expect, until
@@ -148,6 +149,75 @@ def test_a_draft_is_tried_on_every_kind_of_frame_stressed_and_compared(edit, dem
     hands.press("Stress map")
     expect(hands.page.locator(".sheet")).to_contain_text("No pose was wrong")
     expect(hands.page.locator(".trial").filter(has_text=re.compile("^Erased"))).to_contain_text("No pose 3")
+
+
+def test_an_inspection_is_built_on_a_grabbed_reference_and_travels_as_a_file(edit, demo, tmp_path):
+    hands = edit()
+    page, region = hands.page, "inspect.regions[1]"
+
+    def saved(*key):
+        return get(draft_of(demo, page), key)
+
+    hands.follow(lambda: hands.press("All recipes"), "/recipes$")
+    hands.open("New recipe")
+    hands.press("Grab a reference")
+    hands.press("Halt and grab")
+    hands.tool("Gauge")
+    demo.api("engineer").post("/api/start").raise_for_status()
+    hands.draw([200, 80, 20, 76], "inspect.gauges[1]")
+    expect(page.locator(".part .figure")).to_have_text(re.compile(r"4[56]\.\d+ px"))
+    knob = page.locator('.handle[data-handle="0"]').bounding_box()
+    hands.touch([(knob["x"] + 24, knob["y"] + 24)], [hands.place((260, 67.5))])
+    until(lambda: saved("inspect", "gauges", 0, "angle_deg") == 45)
+    hands.press("Undo")
+
+    hands.tool("Region")
+    hands.draw([130, 100, 100, 36], region)
+    expect(hands.verdict).to_contain_text("Add [[inspect.models]]")
+    hands.choose(f"{region}.shape", "Polygon")
+    expect(page.locator(".handle")).to_have_count(6)
+    hands.drag((179.5, 100), (179.5, 92))
+    until(lambda: len(saved("inspect", "regions", 0, "polygon")) == 5)
+    hands.tool("Mask")
+    hands.draw([134, 104, 32, 30], f"{region}.ignore[1]")
+    hands.press("Add a model")
+    (tmp_path / "mine.onnx").write_text("no model")
+    hands.upload("Upload", tmp_path / "mine.onnx", "aside")
+    expect(page.locator(".form > .problem")).to_contain_text("mine-")
+    hands.choose("inspect.models[1].file", "classifier (shipped)")
+    hands.tab("Views")
+    hands.press("Add a view")
+    hands.type("views.view1.name", "side")
+    hands.type("views.side.exposure_us", "2000")
+    expect(hands.verdict).to_contain_text("Views: 2.")
+    hands.press("Stress map")
+    expect(page.locator(".sheet")).to_contain_text("No unusable image passed")
+    hands.press("Close")
+
+    hands.press("More")
+    page.get_by_text("Edit as text").click()
+    text = page.locator(".sheet textarea")
+    sound = "# Typed in\n" + text.input_value()
+    text.fill(sound.replace('reference = "', 'reference = "../'))
+    hands.press("Apply")
+    expect(page.locator(".sheet")).to_contain_text("not among the files of this draft")
+    text.fill(sound)
+    hands.press("Apply")
+    hands.press("More")
+    with page.expect_download() as download:
+        page.get_by_text("Export as a file").click()
+    download.value.save_as(tmp_path / "recipe.zip")
+    exported = saved("inspect", "regions")
+    hands.follow(lambda: hands.press("All recipes"), "/recipes$")
+    hands.follow(lambda: hands.upload("Import", tmp_path / "recipe.zip"), r"/recipes/\w+$")
+    assert saved("inspect", "regions") == exported
+    hands.tab("Settings")
+    hands.part("")
+    hands.type("id", "1")
+    hands.press("Publish", ".top")
+    expect(page.locator(".sheet")).to_contain_text("Recipe 1 is already")
+    hands.press("Take a free number")
+    hands.follow(lambda: hands.press("Publish", ".sheet"), "published=3")
 
 
 def test_a_draft_outlasts_an_idle_sign_out_and_a_restart(edit, browse, demo):
