@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from imaging.errors import InputError
+from models.datasets.stamp import read_stamp
 
 DIGEST_LENGTH = 12
 
@@ -24,8 +25,12 @@ def digest_text(text: str) -> str:
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    """One word from which `digests_in` tells later whether an image was among these."""
-    return "".join(sorted({digest(path) for path in paths}))
+    """One word from which `digests_in` tells later whether an image was among these, or went into one."""
+    digests: set[str] = set()
+    for path in paths:
+        stamp = read_stamp(path)
+        digests.update((digest(path), *(stamp.digests if stamp else ())))
+    return "".join(sorted(digests))
 
 
 def digests_in(word: str) -> set[str]:

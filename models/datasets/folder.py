@@ -18,6 +18,7 @@ from models.datasets.sample import Problem
 
 MAX_FILES = 1_000_000
 MAX_TEXT_MB = 1000
+SHEET = "contact-sheet.jpg"  # a picture of a set, and no part of it
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
@@ -40,7 +41,7 @@ class Folder:
                 continue
             above[here] = (*above.get(here.parent, ()), real)
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-            files += [here / name for name in sorted(names) if not name.startswith(".")]
+            files += [here / name for name in sorted(names) if not name.startswith(".") and name != SHEET]
             if len(files) + len(above) > MAX_FILES:
                 raise InputError(f"{root} holds over {MAX_FILES:,} files. Give the data set's own folder.")
         return cls(root, files)

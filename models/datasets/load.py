@@ -6,7 +6,7 @@ from pathlib import Path
 
 from imaging.errors import InputError
 from models.datasets.good import Unlabelled
-from models.datasets.merge import join_duplicates, join_similar, merge
+from models.datasets.merge import join_duplicates, join_similar, merge, trace_sources
 from models.datasets.reading import read_folder
 from models.datasets.sample import Dataset
 from models.datasets.splits import settle_splits
@@ -23,7 +23,7 @@ def gather(paths: Sequence[Path], part: str | None = None, unlabelled: Unlabelle
     """The images as their files have them: there may be none, and a part may still be in two splits."""
     readings = [read_folder(root, part, unlabelled) for root in roots_of(paths)]
     labels, samples = merge(readings)
-    samples, duplicates = join_duplicates(samples)
+    samples, duplicates = join_duplicates(trace_sources(samples))
     samples, others = join_similar(samples)
     names = [reading.root.resolve().name for reading in readings]
     notes = [f"{name}: {note}" for name, reading in zip(names, readings, strict=True) for note in reading.notes]

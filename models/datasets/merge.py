@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from models.datasets.digests import identical
+from models.datasets.digests import digest, identical
 from models.datasets.formats.base import DEFAULT_LABEL, number_of, numbered
 from models.datasets.reading import Reading
 from models.datasets.sample import SPLITS, Problem, Sample
 from models.datasets.similar import examine
+from models.datasets.stamp import read_stamp
 
 
 def merge(readings: Sequence[Reading]) -> tuple[tuple[str, ...], list[Sample]]:
@@ -41,6 +42,17 @@ def _spellings(readings: Sequence[Reading]) -> dict[str, str]:
     if [label for label in used if number_of(label) is not None] == [numbered(0)]:
         spelling[numbered(0)] = spelling.get(DEFAULT_LABEL, DEFAULT_LABEL)
     return spelling
+
+
+def trace_sources(samples: Sequence[Sample]) -> list[Sample]:
+    """A synthetic image's real sources are known by their bytes too, whatever their parts are called here."""
+    stamps = {sample.path: stamp for sample in samples if sample.sources and (stamp := read_stamp(sample.path))}
+    parts = {digest(sample.path): sample.part for sample in samples if stamps and not sample.origin}
+    traced = {
+        stamp: tuple(sorted({*stamp.parts, *(parts[each] for each in stamp.digests if each in parts)}))
+        for stamp in set(stamps.values())
+    }
+    return [replace(one, sources=traced[stamps[one.path]]) if one.path in stamps else one for one in samples]
 
 
 def join_duplicates(samples: Sequence[Sample]) -> tuple[list[Sample], list[Problem]]:
@@ -92,4 +104,4 @@ def join_parts(samples: Sequence[Sample], groups: Iterable[Sequence[Path]]) -> l
     for group in groups:
         first, *rest = sorted({leader(parts[path]) for path in group})
         joined |= dict.fromkeys(rest, first)
-    return [replace(sample, part=leader(sample.part)) if sample.part in joined else sample for sample in samples]
+    return [replace(one, part=leader(one.part), sources=tuple(map(leader, one.sources))) for one in samples]

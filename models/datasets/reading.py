@@ -14,6 +14,7 @@ from models.datasets.labels import Labelled, read_labels
 from models.datasets.manifest import class_names, own_splits
 from models.datasets.parts import name_parts
 from models.datasets.sample import Mark, Problem, Sample
+from models.datasets.stamp import read_stamp
 from models.datasets.table import SYNTHETIC, Row, read_tables
 from models.datasets.words import is_no_defect, split_named
 
@@ -53,10 +54,11 @@ def read_folder(root: Path, part: str | None, unlabelled: Unlabelled) -> Reading
     usual = split_named([root.resolve().name]) or "train"
     samples = []
     for image in kept:
-        row = rows.get(image, Row(root))
-        origin = row.origin or (SYNTHETIC if image.stem.endswith(f"_{SYNTHETIC}") else None)
+        row, stamp = rows.get(image, Row(root)), read_stamp(image)
+        named = SYNTHETIC if image.stem.endswith(f"_{SYNTHETIC}") else None
+        origin, sources = (stamp.origin, stamp.parts) if stamp else (row.origin or named, ())
         own_part = row.part if origin else parts.get(image, "")
-        samples.append(Sample(image, sizes[image], marks[image], own_part, splits.get(image, usual), origin))
+        samples.append(Sample(image, sizes[image], marks[image], own_part, splits.get(image, usual), origin, sources))
 
     formats = " and ".join(dict.fromkeys(one.format for one in read.values() if one))
     notes = [f"{len(kept)} images, labelled by {formats or 'their folders alone'}.", *notes, f"Parts: {how}."]

@@ -33,6 +33,7 @@ class Sample:
     part: str  # images of one part are never in two splits
     split: Split
     origin: str | None = None  # what made a synthetic image; those are always for training
+    sources: tuple[str, ...] = ()  # the real parts that it was made from, which may be more than its own
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from models.datasets.sample import SPLITS, Dataset, Problem, Sample, Split
@@ -34,7 +35,7 @@ def settle_splits(dataset: Dataset, roots: Sequence[Path], seed: int) -> Dataset
         splits |= {sample.part: "train" for sample in pool}
         why = "the set has none apart from its training parts"
     own = any(split != "train" for split in splits.values())
-    splits |= dict.fromkeys(hold_out(pool, default_share(len(pool)), seed), "val")
+    splits |= dict.fromkeys(hold_out(pool, default_share(len(pool)), seed, _sources(dataset)), "val")
     notes = [
         f"Validation split: made by part with seed {seed}, as {why}." if pool else "Validation split: the set's own."
     ]
@@ -47,9 +48,9 @@ def split_anew(dataset: Dataset, val: float | None, test: float | None, seed: in
     """Shares of the parts, whatever splits the set had."""
     real = [sample for sample in dataset.samples if not sample.origin]
     val, test = (default_share(len(real)) if share is None else share for share in (val, test))
-    splits: dict[str, Split] = dict.fromkeys(hold_out(real, test, seed), "test")
+    splits: dict[str, Split] = dict.fromkeys(hold_out(real, test, seed, _sources(dataset)), "test")
     rest = [sample for sample in real if sample.part not in splits]
-    splits |= dict.fromkeys(hold_out(rest, val / (1 - test), seed), "val")
+    splits |= dict.fromkeys(hold_out(rest, val / (1 - test), seed, _sources(dataset)), "val")
     return _assign(dataset, splits, [])
 
 
@@ -57,8 +58,11 @@ def default_share(images: int) -> float:
     return min(SHARE, max(ENOUGH_IMAGES / max(images, 1), LEAST_SHARE))
 
 
-def hold_out(samples: Iterable[Sample], share: float, seed: int) -> set[str]:
-    """That share of the parts, and of the parts of each class, rarest class first. A class keeps one for training."""
+def hold_out(samples: Iterable[Sample], share: float, seed: int, spared: Collection[str] = ()) -> set[str]:
+    """That share of the parts, and of the parts of each class, rarest class first. A class keeps one for training.
+
+    One of the `spared` parts is taken only for a class that would otherwise have none held out.
+    """
     classes: dict[str, set[str]] = defaultdict(set)
     for sample in samples:
         classes[sample.part].update(mark.label.casefold() for mark in sample.marks)
@@ -75,8 +79,10 @@ def hold_out(samples: Iterable[Sample], share: float, seed: int) -> set[str]:
     taken = dict.fromkeys(members, 0)
     held: set[str] = set()
     for label in sorted(members, key=lambda label: (len(members[label]), label)):
-        for strict in (True, False):  # first the parts that overfill no other class
+        for last_resort, strict in product((False, True), (True, False)):  # first those that overfill no other class
             for part in members[label]:
+                if part in spared and (taken[label] or not last_resort):
+                    continue
                 room = all(
                     taken[other] < (wanted[other] if strict else len(members[other]) - 1) for other in classes[part]
                 )
@@ -85,6 +91,11 @@ def hold_out(samples: Iterable[Sample], share: float, seed: int) -> set[str]:
                     for other in classes[part]:
                         taken[other] += 1
     return held or {order[0]}
+
+
+def _sources(dataset: Dataset) -> set[str]:
+    """Holding one of these parts out would cost the synthetic images that were made from it."""
+    return {part for sample in dataset.samples if sample.origin for part in (sample.part, *sample.sources)}
 
 
 def _under(roots: Sequence[Path], samples: Sequence[Sample]) -> list[Sample]:
@@ -98,15 +109,15 @@ def _sound(samples: Sequence[Sample], splits: Mapping[str, Split]) -> bool:
 
 
 def _assign(dataset: Dataset, splits: Mapping[str, Split], notes: list[str]) -> Dataset:
-    """Each sample in its part's split. A synthetic image is for training or, if its part is held out, for nothing."""
+    """Each sample in its part's split. A synthetic image is for training or, if a source is held out, for nothing."""
     kept, dropped = [], []
     for sample in dataset.samples:
-        split = splits.get(sample.part, "train")
-        if sample.origin and split != "train":
-            message = f'It was made from part "{sample.part}", which is in {split}. It is left out.'
+        held = next((part for part in (sample.part, *sample.sources) if splits.get(part, "train") != "train"), None)
+        if sample.origin and held is not None:
+            message = f'It was made from part "{held}", which is in {splits[held]}. It is left out.'
             dropped.append(Problem("leak", sample.path, message))
         else:
-            kept.append(replace(sample, split=split))
+            kept.append(replace(sample, split=splits.get(sample.part, "train")))
     if dropped:
         notes = [*notes, f"{len(dropped)} synthetic images were made from held-out parts, and are left out."]
     problems = (*dataset.problems, *dropped)

@@ -27,7 +27,7 @@ class DatasetWriter:
         self._rows: list[dict[str, str]] = []
         self._stems: set[str] = set()
 
-    def add(self, sample: Sample, image: Image | None = None, note: str = "") -> None:
+    def add(self, sample: Sample, image: Image | None = None, note: str = "") -> Path:
         """The sample's file is copied. Given an `image`, that is saved instead, under the file's name."""
         split = "train" if sample.origin else sample.split
         stem = self._free_stem(sample)
@@ -48,6 +48,7 @@ class DatasetWriter:
         if self._drafts:
             row |= {"reviewed": "no", "draft": text and digest_text(text)}
         self._rows.append(row | {"note": note})
+        return self._folder / name
 
     def finish(self) -> None:
         splits: dict[str, str] = {

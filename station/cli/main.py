@@ -23,6 +23,7 @@ from station.cli import (
     record,
     records,
     replay,
+    synthesize,
     users,
 )
 from station.cli import revisions as revisions  # adds its commands to `station recipe`
@@ -46,6 +47,7 @@ for commands in (
     dataset,
     models,
     classifier,
+    synthesize,
     detect,
     evaluate,
     imaging,

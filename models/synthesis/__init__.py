@@ -1,0 +1,1 @@
+"""Making training images of rare defects, and measuring whether they help."""
