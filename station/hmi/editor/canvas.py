@@ -83,7 +83,7 @@ class Canvas:
 
     def _overlay(self) -> list[Shape]:
         editing = self.editing
-        result = editing.tried and editing.tried.result
+        result = editing.tried.result if editing.tried else None
         if editing.source != "reference":
             return picture_shapes(editing.recipe, result, editing.view) if editing.recipe and result else []
         self._shapes = outlines.editable(editing.table, editing.view)
@@ -92,7 +92,8 @@ class Canvas:
             self.picture.selected = key_text(chosen) if chosen else None
         shapes = [*outlines.guides(editing.table, self._shapes, editing.selected), *self._shapes.values()]
         if editing.recipe and result:  # edges and defects alone, as the rest would only cover what is drawn
-            leader, unlocated = parts.leader(editing.table, editing.view), result | {"levels": [], "x_px": None}
+            leader = parts.leader(editing.table, editing.view)
+            unlocated: dict[str, Any] = {**result, "levels": [], "x_px": None}
             found = (one for one in picture_shapes(editing.recipe, unlocated, leader) if one.tone is not Tone.FAINT)
             shapes += [replace(one, label="") if one.tone is Tone.FOUND else one for one in found]
         return shapes

@@ -169,8 +169,13 @@ class Drafts:
         return Draft.open(folder)
 
 
+def text_of(snapshot: Snapshot) -> str:
+    """A recipe's file may end its lines as TOML itself does not allow."""
+    return re.sub(r"\r(?!\n)", "\n", snapshot.text.decode("utf-8-sig"))
+
+
 def origin_of(snapshot: Snapshot, revision: int) -> Origin:
-    text = snapshot.text.decode("utf-8-sig")
+    text = text_of(snapshot)
     return Origin(recipe_id=snapshot.recipe.id, revision=revision, digest=snapshot.digest(), text=text)
 
 

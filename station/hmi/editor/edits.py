@@ -29,10 +29,14 @@ def set_value(table: Table, key: Key, value: Any) -> None:
     put(table, key, value)
     if key[-1] == "kind" and owner[:2] == GAUGES:
         _fit_calipers(get(table, owner))
-    if key[-1] == "reference" and owner and value:
-        put(table, (*owner, "follows"), None)
-        put(table, (*owner, "relocate"), None)
     _prune(table, owner)
+
+
+def set_reference(table: Table, view: str, name: str) -> None:
+    """A taught pick holds the heading of the old reference, so with a new one it would send the robot astray."""
+    put(table, parts.reference_key(view), name)
+    for key in [parts.TAUGHT] if view == MAIN_VIEW else [("views", view, "follows"), ("views", view, "relocate")]:
+        set_value(table, key, None)
 
 
 def append(table: Table, key: Key, item: Any) -> Key:

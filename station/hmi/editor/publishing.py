@@ -10,7 +10,7 @@ from imaging.errors import InputError
 from recipes.schema import Recipe
 from recipes.snapshot import Key, Snapshot, check_self_contained, named_files
 from station.hmi.editor.document import Table, comments, key_text, put, rewritten, written_keys
-from station.hmi.editor.drafts import Draft, Origin
+from station.hmi.editor.drafts import Draft, Origin, text_of
 from station.hmi.editor.merge import merged
 from station.hmi.editor.shelf import Entry, Shelf
 from station.records.revisions import Revision, freeze
@@ -79,7 +79,7 @@ def keep_both(shelf: Shelf, seen: Review) -> Draft:
     draft, origin, number = seen.draft, seen.draft.state.origin, seen.published.number if seen.published else None
     assert origin
     current = shelf.snapshot(origin.recipe_id, number)
-    text = current.text.decode("utf-8-sig")
+    text = text_of(current)
     theirs = tomllib.loads(text)
     for key, name in named_files(current.recipe).items():
         if not (draft.folder / name).is_file() or not filecmp.cmp(draft.folder / name, current.files[name], False):
@@ -93,7 +93,7 @@ def keep_both(shelf: Shelf, seen: Review) -> Draft:
 
 def _differences(old: Snapshot, new: Snapshot) -> list[Difference]:
     """Those in keys that either has written: a new level's defaults would bury them."""
-    tables = [tomllib.loads(snapshot.text.decode("utf-8-sig")) for snapshot in (old, new)]
+    tables = [tomllib.loads(text_of(snapshot)) for snapshot in (old, new)]
     written = {key_text(key): (key, table) for table in tables for key in written_keys(table)}
     files = named_files(old.recipe) | named_files(new.recipe)
     found = [(written[text], before, after) for text, before, after in old.differences(new) if text in written]

@@ -15,7 +15,7 @@ from recipes.schema import Recipe
 from recipes.snapshot import Snapshot, import_recipe
 from station.control.library import find_recipes
 from station.hmi.editor.document import rewritten
-from station.hmi.editor.drafts import Draft, Drafts, origin_of, own_files
+from station.hmi.editor.drafts import Draft, Drafts, origin_of, own_files, text_of
 from station.records.revisions import Revision, Revisions, freeze
 
 LONGEST_NAME = 64
@@ -68,7 +68,7 @@ class Shelf:
 
     def copy(self, owner: str, snapshot: Snapshot, suffix: str = "") -> Draft:
         """As a new recipe, under the next free number."""
-        text, name = snapshot.text.decode("utf-8-sig"), snapshot.recipe.name[: LONGEST_NAME - len(suffix)] + suffix
+        text, name = text_of(snapshot), snapshot.recipe.name[: LONGEST_NAME - len(suffix)] + suffix
         table = {**tomllib.loads(text), "id": self.free_id(), "name": name}
         return self.drafts.start(owner, rewritten(text, table), snapshot.files)
 
@@ -81,7 +81,7 @@ class Shelf:
         with tempfile.TemporaryDirectory(prefix="station-import-") as folder:
             import_recipe(archive, Path(folder) / "recipe")
             snapshot = Snapshot.take(Path(folder) / "recipe")
-            return self.drafts.start(owner, snapshot.text.decode("utf-8-sig"), snapshot.files)
+            return self.drafts.start(owner, text_of(snapshot), snapshot.files)
 
     def _folders(self) -> dict[int, Path]:
         with suppress(InputError):  # a half-edited folder hides no published recipe

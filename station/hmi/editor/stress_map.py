@@ -34,6 +34,7 @@ _DAMAGE = {
     "blurred": mark("Out of focus"),
     "missing": mark("No frame"),
 }
+_HARMLESS = ("noise", "dim", "bright")
 _OUTCOMES = {"found": mark("Found"), "recovered": mark("Recovered"), "refused": mark("No pose"), "wrong": mark("Wrong")}
 
 
@@ -85,10 +86,9 @@ def _inspecting(rows: list[Json]) -> None:
                 with ui.element("div").classes("trial"):
                     ui.label(t(_DAMAGE[row["damage"]])).classes("muted")
                     for word in (word for word in VERDICT_ICONS if row[word]):
-                        wrong = word == "pass" and row["wrong"]
-                        ui.label(f"{'⚠ ' * bool(wrong)}{name_of(word)} {row[word]}").classes(
-                            "wrong" if wrong else "found"
-                        )
+                        rejected = word != "pass" and row["damage"] in _HARMLESS
+                        tone = "wrong" if word == "pass" and row["wrong"] else "refused" if rejected else "found"
+                        ui.label(f"{'⚠ ' * (tone != 'found')}{name_of(word)} {row[word]}").classes(tone)
 
 
 def _stress_row(heading: str, row: list[Stressed]) -> None:

@@ -11,7 +11,7 @@ from recipes.folder import RECIPE_FILE
 from recipes.schema import MAIN_VIEW, Recipe, View
 from station.control.codes import Command
 from station.hmi.editor import edits, parts, samples
-from station.hmi.editor.document import Table, get
+from station.hmi.editor.document import get
 from station.hmi.editor.editing import Editing
 from station.hmi.widgets import confirm
 from station.hmi.words import t
@@ -74,11 +74,5 @@ class Taking:
     async def _use_file(self, path: Path) -> None:
         editing, view = self.editing, self.editing.view
         name = await asyncio.to_thread(editing.draft.keep_file, path, f"reference{path.suffix}")
-
-        def edit(table: Table) -> None:
-            edits.set_value(table, parts.reference_key(view), name)
-            if view == MAIN_VIEW:
-                edits.set_value(table, parts.TAUGHT, None)
-
-        await editing.change(edit)
+        await editing.change(lambda table: edits.set_reference(table, view, name))
         editing.look_at("reference")

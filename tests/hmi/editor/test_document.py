@@ -129,6 +129,14 @@ def test_a_view_whose_last_light_is_cleared_inherits_again():
     assert Recipe.parse(table, "it").view("turned").lights == {"dome": 0.8}
 
 
+def test_a_new_main_reference_takes_the_taught_pick_with_it():
+    table = tomllib.loads(TEXT) | {"robot": {"taught": {"robot": [1, 2, 3], "part": [1, 2, 0], "pick_px": [5, 5]}}}
+    edits.set_reference(table, "turned", "side.png")
+    assert "taught" in table["robot"]
+    edits.set_reference(table, "main", "new.png")
+    assert (table["reference"], "robot" in table) == ("new.png", False)
+
+
 def test_a_mask_goes_on_the_chosen_part_or_else_the_smallest():
     table, box = tomllib.loads(TEXT), Box(55, 45, 5, 5)
     assert edits.add_mask(table, "main", box, None) == (*LEVELS, 1, "ignore", 0)

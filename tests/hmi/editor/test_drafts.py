@@ -37,7 +37,7 @@ SCORE = ("locate", "levels", 0, "min_score")
 def shelf(tmp_path):
     folder = tmp_path / "recipes" / "bracket"
     write_image(folder / "reference.png", np.zeros((50, 50), np.uint8))
-    (folder / "recipe.toml").write_text(TEXT, "utf-8-sig")
+    (folder / "recipe.toml").write_text(TEXT, "utf-8-sig", newline="\r")
     with Changes(DataFolder(tmp_path)) as changes:
         yield Shelf(Revisions(changes), Drafts(tmp_path / "drafts"), folder.parent)
 
