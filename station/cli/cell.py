@@ -41,9 +41,9 @@ def run(
 ) -> None:
     """Run the station on real devices, until Ctrl-C or SIGTERM."""
     with until_stopped():
+        from imaging.heap import share_one_heap
         from station.cli.devices import print_trace
         from station.control.messages import Alarm, Answer
-        from station.heap import share_one_heap
         from station.service import News, Station
         from station.wiring import Wiring
 

@@ -41,7 +41,7 @@ def demo(
 ) -> None:
     """Run the station in a simulated cell, and show each result beside the truth."""
     with until_stopped():
-        from station.heap import share_one_heap
+        from imaging.heap import share_one_heap
 
         share_one_heap()
         from drivers.sim.cell import feeding_cell

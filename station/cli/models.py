@@ -179,7 +179,7 @@ def make_plan(
         )
     if out.suffix.lower() != ".onnx":
         raise InputError(f"{out} would be replaced by an ONNX model. Give --out a name that ends in .onnx.")
-    from models.training.memory import keep_freed_memory
+    from imaging.heap import keep_freed_memory
     from models.training.plan import Plan
 
     keep_freed_memory()
