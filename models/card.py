@@ -10,7 +10,7 @@ CARD_KEY = "station.card"
 SEAL_KEY = "station.sha256"
 SEAL_LENGTH = 64
 
-Kind = Literal["restorer", "fusion", "detector", "classifier"]
+Kind = Literal["restorer", "fusion", "detector", "classifier", "generator"]
 Preset = Literal["small", "paper"]
 
 
