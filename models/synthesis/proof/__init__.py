@@ -1,0 +1,1 @@
+"""Measuring whether synthetic images help a detector."""
