@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 from nicegui import events, ui
@@ -79,9 +80,15 @@ async def confirm(question: str, yes: str) -> bool:
         with ui.row().classes("w-full justify-end"):
             button(t("Cancel"), lambda: dialog.submit(False))
             button(yes, lambda: dialog.submit(True), primary=True)
-    agreed = bool(await dialog)
-    dialog.delete()
-    return agreed
+    return bool(await answer_to(dialog))
+
+
+async def answer_to(dialog: ui.dialog) -> Any:
+    """Open a dialog, and delete it once it is answered. None if it, or its page, was closed."""
+    answer = await dialog
+    if not dialog.is_deleted:
+        dialog.delete()
+    return answer
 
 
 def upload(

@@ -6,7 +6,7 @@ from imaging.errors import StationError
 from station.control.codes import Command
 from station.hmi.reasons import advice_for, name_of
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm
+from station.hmi.widgets import answer_to, button, confirm
 from station.hmi.words import retell, t
 from station.link import operating
 from station.link.client import Json
@@ -64,14 +64,13 @@ class Controls:
                         if recipe_id == active:
                             ui.label(t("In use")).classes("muted")
             button(t("Cancel"), dialog.close).classes("self-end")
-        chosen = await dialog
-        dialog.delete()
-        if chosen:
+        if chosen := await answer_to(dialog):
             self._recipe.props("loading")
             try:
                 await self._send(Command.SELECT, chosen)
             finally:
-                self._recipe.props(remove="loading")
+                if not self._recipe.is_deleted:
+                    self._recipe.props(remove="loading")
 
 
 def _refusal(row: Json) -> str:

@@ -57,6 +57,7 @@ async def views(record: Record) -> None:
             generated[1].overlay(shapes)
 
         async def show() -> None:
+            _end_with_page()
             frame = frames[choice.value]
             generated[0].visible = frame.view in fused
             image = await asyncio.to_thread(frame.read)
@@ -116,12 +117,19 @@ async def _written(record: Record) -> Record:
 @contextmanager
 def _loading() -> Iterator[None]:
     spinner = ui.spinner(size="48px").classes("loading")
+    _end_with_page()
     try:
         yield
     except StationError as error:
         ui.label(explain(error)).classes("notice bad")
     finally:
-        spinner.visible = False
+        if not spinner.is_deleted:
+            spinner.visible = False
+
+
+def _end_with_page() -> None:
+    if task := asyncio.current_task():
+        ui.context.client.on_delete(lambda: task.cancel())
 
 
 def _captioned(caption: str) -> tuple[ui.element, Picture]:
