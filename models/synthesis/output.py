@@ -24,6 +24,7 @@ class Made:
     marks: tuple[Mark, ...]  # the first is the one that the contact sheet shows
     sources: Sequence[Sample] = ()  # every real image that it shows or that its generator learned from, its host first
     note: str = ""
+    mask: Image | None = None  # where the method knows its defects to the pixel
 
 
 def real_sources(dataset: Dataset) -> list[Sample]:
@@ -44,7 +45,9 @@ def write_set(
         size = one.image.shape[1], one.image.shape[0]
         sample = Sample(Path(f"{name}.png"), size, one.marks, parts[0] if parts else name, "train", origin)
         stamp = Stamp(origin, parts, tuple(sorted({digest_of(source.path) for source in one.sources})))
-        write_stamp(writer.add(sample, one.image, one.note), stamp)
+        write_stamp(path := writer.add(sample, one.image, one.note), stamp)
+        if one.mask is not None:
+            write_image(folder / "masks" / "train" / path.name, one.mask)
         sheet.offer(one.image, one.marks)
         counts.update(["", *(mark.label for mark in one.marks)])
     writer.finish()

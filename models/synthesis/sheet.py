@@ -27,31 +27,31 @@ class ContactSheet:
     def offer(self, image: Image, marks: Sequence[Mark]) -> None:
         cells = self._cells[marks[0].label if marks else ""]
         if len(cells) < COLUMNS * (MADE_ROWS if marks else 1):
-            cells.append(_cell(image, marks, marks[0] if marks else None))
+            cells.append(cell(image, marks, marks[0] if marks else None))
 
     def draw(self) -> Image:
         bands = []
         for label in sorted(self._cells, key=lambda label: (not label, label))[:MAX_CLASSES]:
             shown = [(sample, mark) for sample in self._real for mark in sample.marks if mark.label == label]
             shown = shown[:: max(1, len(shown) // COLUMNS)][:COLUMNS]
-            real = [_cell(read_image(sample.path, colour=True), sample.marks, mark) for sample, mark in shown]
-            bands += _band(f"{label}: real", real) + _band(f"{label or 'Good'}: made", self._cells[label])
+            real = [cell(read_image(sample.path, colour=True), sample.marks, mark) for sample, mark in shown]
+            bands += band(f"{label}: real", real) + band(f"{label or 'Good'}: made", self._cells[label])
         return np.vstack(bands)
 
 
-def _band(title: str, cells: Sequence[Image]) -> list[Image]:
+def band(title: str, cells: Sequence[Image]) -> list[Image]:
     if not cells:
         return []
     pitch = CELL_PX + GAP_PX
-    band = np.full((TITLE_PX + pitch * -(-len(cells) // COLUMNS), pitch * COLUMNS + GAP_PX, 3), PAPER, np.uint8)
-    cv2.putText(band, title, (GAP_PX, TITLE_PX - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, INK, 1, cv2.LINE_AA)
-    for index, cell in enumerate(cells):
+    strip = np.full((TITLE_PX + pitch * -(-len(cells) // COLUMNS), pitch * COLUMNS + GAP_PX, 3), PAPER, np.uint8)
+    cv2.putText(strip, title, (GAP_PX, TITLE_PX - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, INK, 1, cv2.LINE_AA)
+    for index, picture in enumerate(cells):
         top, left = TITLE_PX + pitch * (index // COLUMNS), GAP_PX + pitch * (index % COLUMNS)
-        band[top : top + CELL_PX, left : left + CELL_PX] = cell
-    return [band]
+        strip[top : top + CELL_PX, left : left + CELL_PX] = picture
+    return [strip]
 
 
-def _cell(image: Image, marks: Sequence[Mark], centre: Mark | None) -> Image:
+def cell(image: Image, marks: Sequence[Mark], centre: Mark | None) -> Image:
     """The surroundings of one mark, or the whole image. Boxes show as corners, which hide no seam."""
     frame = np.array(image.shape[1::-1])
     box = np.array(centre.box if centre else (0, 0, *frame))
@@ -60,8 +60,8 @@ def _cell(image: Image, marks: Sequence[Mark], centre: Mark | None) -> Image:
     view = eight_bits(image, 3)[corner[1] : corner[1] + side, corner[0] : corner[0] + side]
     zoom = CELL_PX / side
     size = np.clip(np.round(np.array(view.shape[1::-1]) * zoom), 1, CELL_PX).astype(int)
-    cell = np.full((CELL_PX, CELL_PX, 3), PAPER, np.uint8)
-    cell[: size[1], : size[0]] = np.atleast_3d(
+    picture = np.full((CELL_PX, CELL_PX, 3), PAPER, np.uint8)
+    picture[: size[1], : size[0]] = np.atleast_3d(
         cv2.resize(view, size.tolist(), interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
     )
     for x, y, width, height in (mark.box for mark in marks):
@@ -69,5 +69,5 @@ def _cell(image: Image, marks: Sequence[Mark], centre: Mark | None) -> Image:
         for across, inward in ((left - 1, 4), (right, -4)):
             for down, lower in ((top - 1, 4), (bottom, -4)):
                 bracket = np.array([(across + inward, down), (across, down), (across, down + lower)], np.int32)
-                cv2.polylines(cell, [bracket], False, BOX)
-    return cell
+                cv2.polylines(picture, [bracket], False, BOX)
+    return picture
