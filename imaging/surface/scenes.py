@@ -1,6 +1,8 @@
 """Random pictures of surfaces with exact masks: training data for which no real defect is needed."""
 
+import itertools
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import cv2
@@ -27,10 +29,19 @@ class Scene:
     shown: Mask
 
 
-def random_scene(rng: np.random.Generator, shape: Shape, flaws: int, light: Light | None = None) -> Scene:
-    """An 8-bit grey picture of shiny metal or grained plastic, under that light or a random one."""
+def random_scene(
+    rng: np.random.Generator,
+    shape: Shape,
+    flaws: int,
+    light: Light | None = None,
+    *,
+    metal: bool | None = None,
+    kinds: Collection[Kind] = (),
+    level: float | None = None,
+) -> Scene:
+    """An 8-bit grey picture of shiny metal or grained plastic, at about that grey level. What is left out is random."""
     fine = round(shape[0] * FINER), round(shape[1] * FINER)
-    metal = rng.random() < 0.65
+    metal = rng.random() < 0.65 if metal is None else metal
     surface, finish = _metal(rng, fine) if metal else _plastic(rng, fine)
     light = light or (random_dome(rng) if rng.random() < (0.85 if metal else 0.25) else random_ring(rng))
     table = reflectance(light, finish, rng.uniform(0, 360))
@@ -42,14 +53,15 @@ def random_scene(rng: np.random.Generator, shape: Shape, flaws: int, light: Ligh
         return np.asarray(cv2.GaussianBlur(pixels, (0, 0), blur_px), np.float32)
 
     sound = through_lens(shade(surface, table))
-    drawn = tuple(random_flaw(rng, fine) for _ in range(flaws))
+    candidates = (random_flaw(rng, fine) for _ in itertools.count())
+    drawn = tuple(itertools.islice((flaw for flaw in candidates if not kinds or flaw.kind in kinds), flaws))
     mask: Image = np.zeros(fine, np.uint8)
     for number, flaw in enumerate(drawn, 1):
         box, inside = carve(surface, flaw)
         mask[box.slices][inside & (inward[box.slices] > 0)] = number
     flawed = through_lens(shade(surface, table)) if flaws else sound
     usual = float(np.median(sound[::4, ::4]))
-    gain = rng.uniform(70, 215) / max(usual, 0.6 * float(np.quantile(sound[::4, ::4], 0.98)))
+    gain = (level or rng.uniform(70, 215)) / max(usual, 0.6 * float(np.quantile(sound[::4, ::4], 0.98)))
     on_part = through_lens(np.clip(inward + 0.5, 0, 1))
     ground = rng.uniform(0.05, 0.6) * usual if rng.random() < 0.85 else rng.uniform(1.2, 2) * usual
     uneven = 1 + rng.uniform(0, 0.08) * swell(rng, shape, 120)

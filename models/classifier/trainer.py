@@ -10,15 +10,15 @@ from torch.nn import functional
 
 from imaging.pixels import Floats
 from models.card import Kind, Preset, Sight
-from models.classifier.examples import FIRST_LABEL, GOOD, UNSURE, Example, random_crop
-from models.classifier.grading import PATCH_PX, STRIDE_PX, Grader
+from models.classifier.counting import PATCH_CELLS, PatchCounts
+from models.classifier.examples import FIRST_LABEL, UNSURE, Example, random_crop
+from models.classifier.grading import STRIDE_PX, Grader
 from models.classifier.network import Layout, PatchNet
 from models.detection.prepare import to_input
 from models.evaluation import choose_threshold
 from models.training.export import Export
 from models.training.loop import DEVICE, descend, mixed_precision, one_cycle, tensor
 
-PATCH_CELLS = PATCH_PX // STRIDE_PX
 FAINTEST = 0.001
 EXPORT_S = 4.0
 ON_A_MARK = 0.5  # the share of crops that are aimed at a defect
@@ -99,20 +99,17 @@ class ClassifierTrainer:
         self.sight = self.sight.model_copy(update={"min_score": min_score})
         if lessons.for_figures:
             maps = [grader.heat_map(example.image) for example in lessons.for_figures]
-        patches: list[tuple[float, bool]] = []
-        images = []
+        patches, images = PatchCounts(), []
         for example, heat_map in zip(lessons.for_figures or lessons.for_threshold, maps, strict=True):
-            truth = _greatest(torch.from_numpy(example.truth)[None].float(), PATCH_PX, PATCH_PX)
-            hot = _greatest(torch.from_numpy(heat_map.heat)[None], PATCH_CELLS, PATCH_CELLS) >= min_score
-            patches += zip(truth.flatten().tolist(), hot.flatten().tolist(), strict=True)
+            patches.add(example.truth, heat_map.heat >= min_score)
             images.append((bool(example.sample.marks), bool(heat_map.heat.max() >= min_score)))
         shares = {
-            "patch_recall": [hot for truth, hot in patches if truth >= FIRST_LABEL],
-            "patch_precision": [truth != GOOD for truth, hot in patches if hot and truth != UNSURE],
             "image_escapes": [not hot for defective, hot in images if defective],
             "image_false_rejects": [hot for defective, hot in images if not defective],
         }
-        return {name: float(np.mean(cases)) for name, cases in shares.items() if cases}
+        figures = {"patch_recall": patches.recall, "patch_precision": patches.precision}
+        figures |= {name: float(np.mean(cases)) for name, cases in shares.items() if cases}
+        return {name: value for name, value in figures.items() if value is not None}
 
     def export(self, rng: np.random.Generator) -> Export:
         image = np.pad(self._batch(rng, 1)[0], ((0, 0), (0, 0), (0, 2 * STRIDE_PX), (0, 3 * STRIDE_PX)), "reflect")

@@ -27,6 +27,10 @@ from station.cli import (
     users,
 )
 from station.cli import revisions as revisions  # adds its commands to `station recipe`
+from station.cli import synthesize_prove as synthesize_prove  # with `patches`, under `station synthesize`
+from station.cli import synthesize_quality as synthesize_quality
+from station.cli import synthesize_render as synthesize_render
+from station.cli import synthesize_translate as synthesize_translate
 from station.cli.output import tell
 
 app = typer.Typer(

@@ -1,0 +1,1 @@
+"""How like real defects made ones are, and whether they are mere copies."""

@@ -1,0 +1,1 @@
+"""TC-CycleGAN, which turns good tiles into defective ones, and plain CycleGAN to compare it with."""
