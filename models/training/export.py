@@ -27,6 +27,7 @@ class Export:
     free_axes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # those that may take any length
     sight: Sight | None = None
     stride: int = 1  # a free length is a multiple of this
+    unordered: bool = False  # the output's rows come in any order, which near ties can change
     traced: bool = False  # ten times quicker than torch.export, but the weights lose their names
 
 
@@ -42,7 +43,10 @@ def save_checked(export: Export, card: Card, path: Path) -> None:
         for inputs in (export.inputs, shorter) if export.free_axes else (export.inputs,):
             with torch.no_grad():
                 expected = network(*map(torch.from_numpy, inputs.values())).numpy()
-            difference = (np.abs(model.run(**inputs) - expected) / np.maximum(np.abs(expected), 1)).max()
+            actual = model.run(**inputs)
+            if export.unordered:
+                actual, expected = np.sort(actual, axis=-2), np.sort(expected, axis=-2)
+            difference = (np.abs(actual - expected) / np.maximum(np.abs(expected), 1)).max()
             if not difference <= TOLERANCE:
                 raise ModelError(
                     f"The exported model differs from torch by {difference:.2g}, so {path} was not written."

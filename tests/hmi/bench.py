@@ -161,7 +161,7 @@ class Browsers:
         faults = [fault for fault in self.faults if not any(re.search(pattern, fault) for pattern in self.tolerated)]
         for context in self._contexts:
             context.close()
-        assert not faults
+        assert not faults, faults
 
     def _check(self, url):
         if not url.startswith(("data:", "blob:")) and urlsplit(url).hostname not in ("127.0.0.1", "localhost"):

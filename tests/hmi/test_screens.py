@@ -82,6 +82,7 @@ def test_history_pages_through_a_filter_and_keeps_it_in_its_address(browse, demo
 
 
 def test_an_idle_engineer_is_signed_out_and_comes_back_to_the_same_page(browse):
+    browse.tolerated = ["WebSocket", "status of (401|403)"]  # the session ends under an open page
     page = browse("engineer", "/audit?mark=1")
     expect(page).to_have_url(re.compile("/sign-in"))
     page.get_by_label("User name").fill("engineer")

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import tomlkit
 
 from drivers.sim.cell import SimCell, feeding_cell
@@ -86,18 +87,11 @@ class Running:
 
     @property
     def camera_pid(self):
-        parents = {stat: _parent(stat) for stat in Path("/proc").glob("[0-9]*/stat")}
-        return max(int(stat.parent.name) for stat, parent in parents.items() if parent == self.process.pid)
+        children = psutil.Process(self.process.pid).children()
+        return max(child.pid for child in children if "station.hmi" not in child.cmdline())
 
     def home(self):
         return self.plc.request(Command.HOME)
-
-
-def _parent(stat):
-    try:
-        return int(stat.read_text().rpartition(") ")[2].split()[1])
-    except OSError:
-        return None
 
 
 @contextmanager

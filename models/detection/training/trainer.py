@@ -110,7 +110,8 @@ class DetectorTrainer:
     def export(self, rng: np.random.Generator) -> Export:
         images, _ = self.batches.draw(rng, 1, 1.0)
         free_axes = {} if self._fixed_size else {"images": (2, 3)}
-        return Export(self.net, {"images": images}, free_axes, self.sight, STRIDE, traced=True)
+        unordered = self.net.layout == "queries"
+        return Export(self.net, {"images": images}, free_axes, self.sight, STRIDE, unordered=unordered, traced=True)
 
     def closing_s(self, step_s: float) -> float:
         pixels = sum(math.prod(sample.size) for sample in self.held_out) * self.framing.scale**2

@@ -187,6 +187,7 @@ def test_the_simulated_board_is_found_and_a_flat_fiducial_is_refused(browse, hal
     press(page, "Take manual control")
     sees(page, "13%")  # the zoom, once there is a picture
     press(page, "Draw a box")
+    expect(page.locator(".picture")).to_have_css("cursor", "crosshair")
     page.mouse.move(130, 240)
     page.mouse.down()
     page.mouse.move(160, 270, steps=3)

@@ -89,7 +89,9 @@ def test_the_restorer_adapts_to_a_recipe_and_leaves_out_bad_frames(tmp_path):
 
 def test_the_shipped_cards_are_shown_with_their_provider():
     rows, _ = station("model", "--provider", "cpu")
-    assert [(row["kind"], row["provider"]) for row in rows] == [("fusion", "cpu"), ("restorer", "cpu")]
+    assert [(row["kind"], row["provider"]) for row in rows] == [
+        (kind, "cpu") for kind in ("classifier", "fusion", "restorer")
+    ]
 
 
 def test_training_names_the_extra_that_it_lacks(tmp_path, monkeypatch):
