@@ -46,7 +46,9 @@ def read_folder(root: Path, part: str | None, unlabelled: Unlabelled) -> Reading
     read = read_labels(folder, images, sizes)
     marks, notes = _settle(folder, list(sizes), read, rows, unlabelled)
     kept = [image for image in images if image in marks]
-    parts, how = name_parts(folder, kept, rows, part) if kept else ({}, "none")
+    stamps = {image: stamp for image in kept if (stamp := read_stamp(image))}
+    real = [image for image in kept if image not in stamps]
+    parts, how = name_parts(folder, real, rows, part) if real else ({}, "as they were made" if kept else "none")
 
     splits = {image: one.source.split for image, one in read.items() if one and one.source.split}
     splits |= own_splits(folder, images)
@@ -54,7 +56,7 @@ def read_folder(root: Path, part: str | None, unlabelled: Unlabelled) -> Reading
     usual = split_named([root.resolve().name]) or "train"
     samples = []
     for image in kept:
-        row, stamp = rows.get(image, Row(root)), read_stamp(image)
+        row, stamp = rows.get(image, Row(root)), stamps.get(image)
         named = SYNTHETIC if image.stem.endswith(f"_{SYNTHETIC}") else None
         origin, sources = (stamp.origin, stamp.parts) if stamp else (row.origin or named, ())
         own_part = row.part if origin else parts.get(image, "")

@@ -81,12 +81,12 @@ def patches(
 
         stock.generated = generate_patches(stock.real, plan, backbone, deadline_s - BLENDING_S * count, tell)
     deadline_s = float("inf") if steps else max(deadline_s, SYSTEM_CLOCK.now_s() + LEAST_BLENDING_S)
-    write_made(_images(maker, count, seed, deadline_s), out, "patches", form, dataset.labels, real, folders)
+    write_made(made_images(maker, count, seed, deadline_s), out, "patches", form, dataset.labels, real, folders)
     if plan:
         shutil.rmtree(work, ignore_errors=True)
 
 
-def _images(maker: "Maker", count: int, seed: int, deadline_s: float) -> Iterator["Made"]:
+def made_images(maker: "Maker", count: int, seed: int, deadline_s: float) -> Iterator["Made"]:
     number, reported_s = 0, SYSTEM_CLOCK.now_s()
     for number, made in enumerate(islice(maker.images(seed), count), 1):
         yield made

@@ -1,13 +1,13 @@
 """One patch into one image, and its label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from imaging.pixels import Floats
 from models.datasets import Mark
-from models.defects import Extent
+from models.synthesis.marks import mark_of
 from models.synthesis.patches.patch import AROUND_PX, RIM_PX, Patch
 from models.synthesis.patches.poisson import Mask, blurred, from_log, grain_around, membrane, strength, to_log
 from models.synthesis.patches.refine import refine
@@ -63,7 +63,8 @@ def blend(
     seen = strength(to_log(pixels, host.white) - ground, shape) / grain
     change = strength(pixels - host.image[window], shape) / host.white
     vanished = seen < min(PLAIN_TO_SEE, LEAST_SHARE * patch.visibility) or change < LEAST_CHANGE
-    return Blend(window, pixels, support, _mark(patch, shape, window), vanished)
+    mark = mark_of(patch.label, shape, (int(window[1].start), int(window[0].start)))
+    return Blend(window, pixels, support, mark if patch.outlined else replace(mark, outline=()), vanished)
 
 
 def _contrast(patch: Patch, warp: Warp, where: Floats, channels: int, rng: np.random.Generator) -> Floats:
@@ -74,14 +75,3 @@ def _contrast(patch: Patch, warp: Warp, where: Floats, channels: int, rng: np.ra
     if rng.random() < SOFTENED:
         contrast = blurred(contrast, rng.uniform(0.5, SOFTEST_PX))
     return np.asarray(contrast * rng.uniform(*CONTRAST_RANGE), np.float32)
-
-
-def _mark(patch: Patch, shape: Mask, window: Window) -> Mark:
-    pixels, corner = shape.astype(np.uint8), np.array([window[1].start, window[0].start])
-    x, y, width, height = cv2.boundingRect(pixels)
-    box = Extent(float(corner[0] + x), float(corner[1] + y), width, height)
-    contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not patch.outlined or len(contours) > 1:
-        return Mark(patch.label, box)
-    outline = cv2.approxPolyDP(contours[0], 0.7, True)[:, 0] + corner + 0.5
-    return Mark(patch.label, box, tuple((x, y) for x, y in outline.tolist()) if len(outline) > 2 else ())

@@ -14,8 +14,8 @@ Mask = NDArray[np.bool_]
 
 BLACK = 0.03  # of white, added so that the noise of dark pixels does not pass for contrast
 LEAST_NOISE = 0.004
-SWEEPS = 14
-_NEIGHBOURS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.float32) / 5
+SWEEPS, MOMENTUM = 24, 0.7
+_NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32) / 4
 
 
 def to_log(image: Image, white: int) -> Floats:
@@ -65,9 +65,11 @@ def _relax(sums: Floats, weights: Floats) -> Floats:
     if fixed.all():
         return values
     half = (width + 1) // 2, (height + 1) // 2
-    coarse = (np.asarray(cv2.resize(each, half, interpolation=cv2.INTER_AREA)) for each in (sums, weights))
+    coarse = (np.asarray(cv2.resize(each, half, interpolation=cv2.INTER_AREA), np.float32) for each in (sums, weights))
     guess = cv2.resize(_relax(np.atleast_3d(next(coarse)), next(coarse)), (width, height))
     where = fixed.astype(np.uint8)
+    last = guess
     for _ in range(SWEEPS):
-        guess = cv2.filter2D(cv2.copyTo(values, where, guess), -1, _NEIGHBOURS, borderType=cv2.BORDER_REPLICATE)
+        swept = cv2.filter2D(cv2.copyTo(values, where, guess), -1, _NEIGHBOURS, borderType=cv2.BORDER_REPLICATE)
+        last, guess = guess, cv2.addWeighted(swept, 1 + MOMENTUM, last, -MOMENTUM, 0)
     return np.asarray(cv2.copyTo(values, where, guess), np.float32).reshape(sums.shape)

@@ -9,7 +9,7 @@ from models.synthesis.patches.shapes import grown
 
 STEPS, LEARNING_RATE = 40, 0.004
 BOUNDARY_WEIGHT = 1.0  # beside the content's; the paper gives no figure
-_SOBEL = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]], np.float32) / 8
+_SOBEL = (np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8).astype(np.float32)
 
 
 def loss(levels: Floats, patch: Floats, shape: Mask, boundary: Mask) -> tuple[float, Floats]:
@@ -43,4 +43,4 @@ def refine(blend: Floats, patch: Floats, shape: Mask, support: Mask) -> Floats:
 
 
 def _filtered(levels: Floats, kernel: Floats) -> Floats:
-    return np.asarray(cv2.filter2D(levels, -1, kernel, borderType=cv2.BORDER_CONSTANT)).reshape(levels.shape)
+    return np.atleast_3d(np.asarray(cv2.filter2D(levels, -1, kernel, borderType=cv2.BORDER_CONSTANT), np.float32))

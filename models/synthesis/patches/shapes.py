@@ -54,5 +54,5 @@ def _line(levels: Floats, box: Mask, size: list[int]) -> Mask | None:
     line = marked & (pieces == 1 + facts[1:, cv2.CC_STAT_AREA].argmax())
     spans = np.array(cv2.boundingRect(line.astype(np.uint8))[2:]) + 2 >= LINE_SPAN * np.array(size)
     # A blotch's rim or a rough texture may span the box too, but is far longer than the way across.
-    slender = grown(line, 2).sum() < np.hypot(*size) * (12 + 0.04 * max(size))
+    slender = grown(line, 2).sum() < np.hypot(size[0], size[1]) * (12 + 0.04 * max(size))
     return line if spans.all() and slender and line.sum() < LINE_FILL * box.sum() else None
