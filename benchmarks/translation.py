@@ -1,7 +1,7 @@
 """TC-CycleGAN beside plain CycleGAN at equal training time, by KID and by a detector's AP on other, real parts.
 
 Run with `python -m benchmarks.translation DATA_DIR` on an idle machine. The folder is a labelled set, or holds the
-Magnetic Tile set as magnetic_tile. With the defaults it takes about 55 minutes. It runs the same commands that a user
+Magnetic Tile set as magnetic_tile. With the defaults it trains for 50 minutes. It runs the same commands that a user
 would, and a second run with the same --work goes on where the first stopped.
 """
 
@@ -19,10 +19,10 @@ TILE_CLASSES = ["Blowhole", "Break", "Crack"]
 Row = dict[str, Any]
 
 
-def station(*words: object) -> list[Row]:
+def station(*words: object, may_fail: bool = False) -> list[Row]:
     command = [sys.executable, "-c", "from station.cli.main import main; main()", *map(str, words), "--format", "jsonl"]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
+    if done.returncode and not may_fail:
         sys.exit(done.returncode)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -31,7 +31,7 @@ def precision(sets: list[Path], test: Path, model: Path, minutes: float, seed: i
     if not model.exists():
         resume = ["--resume"] if Path(f"{model}.checkpoint").exists() else []
         station("train", "detector", *sets, "--minutes", minutes, "--seed", seed, "--out", model, *resume)
-    rows = station("evaluate", model, test)
+    rows = station("evaluate", model, test, "--split", "all")
     return {row.get("label", "mean"): row["ap50"] for row in rows if row.get("ap50") is not None}
 
 
@@ -56,7 +56,10 @@ def main(
         made = work / preset
         if not made.exists():
             options = ["--minutes", minutes, "--count", count, *["--resume"] * any(work.glob(f"{preset}-generators/*"))]
-            station("synthesize", "translate", few, "--preset", preset, "--out", made, *options)
+            station("synthesize", "translate", few, "--preset", preset, "--out", made, *options, may_fail=True)
+        if not made.exists():
+            print(f"{name:14}made no images", flush=True)
+            continue
         sides[name] = [few, made]
         for row in station("synthesize", "quality", few, test, "--synthetic", made, "--most", most):
             fid, kid, error, real = (

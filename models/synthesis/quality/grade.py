@@ -12,7 +12,7 @@ from imaging.pixels import Image
 from models.datasets import Dataset
 from models.synthesis.output import real_sources
 from models.synthesis.quality.crops import Crop, crops_by_label
-from models.synthesis.quality.distances import fid, kid
+from models.synthesis.quality.distances import LEAST_GROUPS, fid, kid
 from models.synthesis.quality.neighbours import Pair, nearest
 from models.synthesis.sheet import BOX, CELL_PX, COLUMNS, MAX_CLASSES, band
 
@@ -86,6 +86,8 @@ def caveats(figures: Figures) -> Iterator[str]:
         yield f"{figures.label}: FID and KID need two synthetic defects, and two real ones of held-out parts."
     elif (fewest := min(figures.made, figures.held_out)) < FEW:
         yield f"{figures.label}: with only {fewest} defects on one side, FID mostly measures that, and KID is rough."
+    if figures.kid is not None and figures.kid_error is None:
+        yield f"{figures.label}: under {LEAST_GROUPS} held-out parts show it, too few to say how far KID may be out."
     if figures.copies:
         yield f"{figures.label}: {figures.copies} of {figures.made} are all but copies of a training defect."
 

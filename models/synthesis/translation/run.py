@@ -110,5 +110,5 @@ def _drawn(drawer: Drawer, count: int, rng: np.random.Generator, report: Callabl
         if made := drawer.attempt(rng):
             kept += 1
             yield made
-    advice = f" That is short of {count}: give it more --minutes." if kept < count else ""
+    advice = f" That is short of {count}: train afresh, with more --minutes." if kept < count else ""
     report(f"{drawer.subject.label}: kept {kept} of {tried} attempts, and dropped those with no clear change.{advice}")
