@@ -42,7 +42,7 @@ def blend(
     if min(len(rows), len(columns)) < 3:
         return None
     where = warp.backward(np.dstack(np.meshgrid(columns, rows))) - 0.5
-    layers = cv2.remap(patch.layers, where, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    layers = np.asarray(cv2.remap(patch.layers, where, None, cv2.INTER_LINEAR), np.float32)
     shape, share = layers[..., 0] > 0.45, layers[..., 1:]
     support = share[..., 0] > 0.02
     if shape.sum() < min(4, patch.shape.sum()):
@@ -71,7 +71,7 @@ def _contrast(patch: Patch, warp: Warp, where: Floats, channels: int, rng: np.ra
     contrast = patch.contrast if patch.contrast.shape[2] <= channels else patch.contrast.mean(2, keepdims=True)
     if (shrink := float(np.sqrt(abs(np.linalg.det(warp.linear))))) < 0.8:
         contrast = blurred(contrast, 0.4 / shrink)
-    contrast = np.atleast_3d(cv2.remap(contrast, where, None, cv2.INTER_CUBIC))  # type: ignore[call-overload]
+    contrast = np.atleast_3d(np.asarray(cv2.remap(contrast, where, None, cv2.INTER_CUBIC), np.float32))
     if rng.random() < SOFTENED:
         contrast = blurred(contrast, rng.uniform(0.5, SOFTEST_PX))
     return np.asarray(contrast * rng.uniform(*CONTRAST_RANGE), np.float32)

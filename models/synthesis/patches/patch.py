@@ -94,7 +94,7 @@ def cut_patch(surface: Surface, mark: Mark) -> Patch:
     # Where the rim leaves the part, its dark background would make the defect seem to glow.
     floor = np.percentile(levels[rim], 60, axis=0).astype(np.float32) - DARKEST_RIM if rim.any() else -np.inf
     ground = membrane(np.maximum(levels, floor), support)
-    contrast, grain = levels - ground, grain_around(levels, support)
+    contrast, grain = (levels - ground) * support[..., None], grain_around(levels, support)
     seen, tone = strength(contrast, shape) / grain, float(ground[support].mean()) - surface.usual
     contacts = _contacts(surface, np.argwhere(body)[:, ::-1] + corner, corner)
     return Patch(mark.label, contrast, shape, support, outlined, contacts, grain, seen, tone, (surface.sample,))

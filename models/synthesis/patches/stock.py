@@ -75,7 +75,7 @@ class Stock:
             pool = self._showing[label]
         else:
             pool = range(len(self.samples))
-        return self.read(pool[rng.integers(len(pool))])
+        return self.read(pool[int(rng.integers(len(pool)))])
 
     @property
     def has_good(self) -> bool:
