@@ -1,5 +1,6 @@
 """Training crops with their boxes. Rare classes and small defects are sought out, as random crops would miss them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from models.detection.training.framing import Framing
 CACHE_BYTES = 2 * 2**30  # of decoded images; a larger set is decoded again as it is needed
 DEFECT_SHARE = 0.6  # of crops are placed on a defect; the rest fall anywhere, on good images too
 LEAST_VISIBLE = 0.3  # of a box that a crop cuts
+WIDE_SHARE = 0.25  # of the batches, where some defects outgrow a crop
 CALM_AFTER = 0.85  # the run ends on plain crops, like those that the line will see
 
 Crop = tuple[Image, Floats]  # the boxes are rows of class, left, top, right, bottom
@@ -34,6 +36,23 @@ class Jitter:
 ORDINARY = Jitter(zoom=1.3, stretch=1.2, light=1.35, flip=0.5, splice=0.4)
 
 
+class _Marks:
+    """Those longer than `least_px`, each as the numbers of its sample and of itself there."""
+
+    def __init__(self, samples: Sequence[Sample], least_px: float) -> None:
+        by_class = defaultdict(list)
+        for index, sample in enumerate(samples):
+            for number, mark in enumerate(sample.marks):
+                if max(mark.box[2:]) > least_px:
+                    by_class[mark.label].append((index, number))
+        self._classes = list(by_class.values())
+        self._roots = np.sqrt([len(each) for each in self._classes])
+
+    def pick(self, rng: np.random.Generator) -> tuple[int, int]:
+        marks = self._classes[int(rng.choice(len(self._classes), p=self._roots / self._roots.sum()))]
+        return marks[int(rng.integers(len(marks)))]
+
+
 class Batches:
     def __init__(
         self, samples: Sequence[Sample], labels: Sequence[str], framing: Framing, channels: int, jitter: Jitter
@@ -42,20 +61,19 @@ class Batches:
         self.channels, self.jitter = channels, jitter
         largest = max(sample.size[0] * sample.size[1] for sample in samples) * framing.scale**2 * channels
         self._read = lru_cache(max(1, int(CACHE_BYTES / largest)))(self._decode)
-        marks = defaultdict(list)
-        for index, sample in enumerate(samples):
-            for number, mark in enumerate(sample.marks):
-                marks[mark.label].append((index, number))
-        self._marks = list(marks.values())
-        roots = np.sqrt([len(each) for each in self._marks])
-        self._class_shares = roots / roots.sum()
+        self._marks, self._large_marks = _Marks(samples, 0), _Marks(samples, framing.crop_px / framing.scale)
 
     def draw(self, rng: np.random.Generator, count: int, progress: float) -> tuple[Floats, Floats]:
         """The network's input, and rows of image number, class, left, top, right, bottom."""
-        side = self.framing.crop_px
-        spliced = rng.random(count) < self.jitter.splice * (progress < CALM_AFTER)
-        crops = [self._splice(rng) if splice else self._crop(rng, (side, side)) for splice in spliced]
-        images = np.concatenate([to_input(image, self.channels, (side, side)) for image, _ in crops])
+        size = side, _ = self.framing.crop_px, self.framing.crop_px
+        if self.framing.wide and rng.random() < WIDE_SHARE:
+            size = self.framing.wide
+            count = max(2, round(count * side**2 / math.prod(size)))  # as many pixels, so as much time
+            crops = [self._crop(rng, size, self._large_marks) for _ in range(count)]
+        else:
+            spliced = rng.random(count) < self.jitter.splice * (progress < CALM_AFTER)
+            crops = [self._splice(rng) if splice else self._crop(rng, size, self._marks) for splice in spliced]
+        images = np.concatenate([to_input(image, self.channels, size) for image, _ in crops])
         return images, np.concatenate([np.insert(boxes, 0, index, axis=1) for index, (_, boxes) in enumerate(crops)])
 
     def _decode(self, index: int) -> Crop:
@@ -72,14 +90,15 @@ class Batches:
         """Two crops side by side, so that one defect's class says nothing of its neighbour's."""
         side, axis = self.framing.crop_px, int(rng.integers(2))
         cut = int(side * rng.uniform(0.3, 0.7))
-        first, second = (self._crop(rng, (side, length) if axis else (length, side)) for length in (cut, side - cut))
+        sizes = ((side, length) if axis else (length, side) for length in (cut, side - cut))
+        first, second = (self._crop(rng, size, self._marks) for size in sizes)
         second[1][:, [1 + axis, 3 + axis]] += cut
         return np.concatenate([first[0], second[0]], axis=1 - axis), np.concatenate([first[1], second[1]])
 
-    def _crop(self, rng: np.random.Generator, size: Size) -> Crop:
+    def _crop(self, rng: np.random.Generator, size: Size, marks: _Marks) -> Crop:
+        number: int | None
         if rng.random() < DEFECT_SHARE:
-            marks = self._marks[rng.choice(len(self._marks), p=self._class_shares)]
-            index, number = marks[rng.integers(len(marks))]
+            index, number = marks.pick(rng)
         else:
             index, number = int(rng.integers(len(self.samples))), None
         image, boxes = self._read(index)

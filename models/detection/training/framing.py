@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.datasets.sample import Sample
-from models.detection.prepare import round_up
+from models.detection.prepare import Size, round_up
 
 STRIDE = 32
 THIN_PX = 16  # a defect keeps two cells of the finest grid across its short side, where it had them
@@ -15,12 +15,14 @@ LEAST_SCALE = 0.5  # a hairline crack has a large box, so boxes alone justify no
 LONGEST_PX = 512  # one cell of the coarsest grid draws a box up to twice this
 SMALL_IMAGE_PX = 384  # shrinking these would save little
 CROP_RANGE_PX = (192, 256)
+WIDEST_PX = 640
 
 
 @dataclass(frozen=True)
 class Framing:
     scale: float
     crop_px: int  # the side of a training crop, after scaling
+    wide: Size | None = None  # a larger crop, if some defects need one: a network draws no box larger than it has seen
 
 
 def choose_framing(samples: Sequence[Sample], scale: float | None = None) -> Framing:
@@ -37,4 +39,10 @@ def choose_framing(samples: Sequence[Sample], scale: float | None = None) -> Fra
         if len({sample.size for sample in samples}) == 1:  # fill whole cells, so that none is padding
             scale = max(1, round(scale * image_px / STRIDE)) * STRIDE / image_px
     wanted_px = scale * min(1.25 * float(np.percentile(long_px, 75)), image_px)
-    return Framing(scale, int(np.clip(round_up(round(wanted_px), STRIDE), *CROP_RANGE_PX)))
+    crop_px = int(np.clip(round_up(round(wanted_px), STRIDE), *CROP_RANGE_PX))
+    boxes = scale * np.array([mark.box[2:] for sample in samples for mark in sample.marks])
+    large = boxes[boxes.max(axis=1) > crop_px + STRIDE]
+    if not len(large):
+        return Framing(scale, crop_px)
+    width, height = (round_up(int(side), STRIDE) for side in np.percentile(large, 90, axis=0).clip(crop_px, WIDEST_PX))
+    return Framing(scale, crop_px, (width, height))

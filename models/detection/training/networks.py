@@ -42,8 +42,9 @@ class Net(nn.Module):
         return output
 
     def loss(self, images: Tensor, boxes: Tensor) -> tuple[Tensor, dict[str, float]]:
-        """`boxes` has rows of image number, class and corners, on square images."""
-        shares = box_convert(boxes[:, 2:] / images.shape[-1], "xyxy", "cxcywh")
+        """`boxes` has rows of image number, class and corners."""
+        height, width = images.shape[2:]
+        shares = box_convert(boxes[:, 2:] / boxes.new_tensor([width, height] * 2), "xyxy", "cxcywh")
         batch = {"img": images, "batch_idx": boxes[:, 0], "cls": boxes[:, 1], "bboxes": shares}
         outputs = None
         if self.layout == "anchors":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +61,8 @@ class DetectorTrainer:
         if not any(sample.marks for sample in self.training):
             raise InputError(f"{dataset.name} has no labelled defect to train on. Run `station dataset check` on it.")
         self.framing, self.channels = choose_framing(self.training, choices.scale), _channels(self.training)
+        if choices.architecture == "rtdetr":  # it runs at one size
+            self.framing = replace(self.framing, wide=None)
         jitter = ORDINARY if choices.augment else Jitter()
         self.batches = Batches(self.training, self.labels, self.framing, self.channels, jitter)
         if preset == "paper":
@@ -111,7 +113,7 @@ class DetectorTrainer:
         images, _ = self.batches.draw(rng, 1, 1.0)
         free_axes = {} if self._fixed_size else {"images": (2, 3)}
         unordered = self.net.layout == "queries"
-        return Export(self.net, {"images": images}, free_axes, self.sight, STRIDE, unordered=unordered, traced=True)
+        return Export(self.net, {"images": images[:1]}, free_axes, self.sight, STRIDE, unordered=unordered, traced=True)
 
     def closing_s(self, step_s: float) -> float:
         pixels = sum(math.prod(sample.size) for sample in self.held_out) * self.framing.scale**2

@@ -38,6 +38,17 @@ def test_a_rare_small_defect_is_still_drawn_often(blots):
     assert 20 < len(boxes) < 40
 
 
+def test_a_defect_larger_than_a_crop_is_sometimes_seen_whole(blots):
+    dataset = load_dataset([blots])
+    framing = choose_framing(dataset.samples, 7.0)  # bars of 392 x 126
+    assert (framing.crop_px, framing.wide) == (256, (416, 256))
+    batches = Batches(dataset.samples, dataset.labels, framing, 1, Jitter())
+    drawn = [batches.draw(np.random.default_rng(seed), 8, 0.0) for seed in range(24)]
+    assert {images.shape for images, _ in drawn} == {(8, 1, 256, 256), (5, 1, 256, 416)}
+    assert max((boxes[:, 4] - boxes[:, 2]).max(initial=0) for _, boxes in drawn) == pytest.approx(392, abs=1)
+    assert choose_framing(dataset.samples, 1.0).wide is None
+
+
 @pytest.mark.parametrize(
     ("samples", "scale"),
     [
