@@ -29,7 +29,7 @@ def white_level(*images: Image) -> int:
     if images[0].dtype == np.uint8:
         return 255
     brightest = max(int(image.max(initial=0)) for image in images)
-    white: int = next(white for bits in (8, 10, 12, 14, 16) if (white := 2**bits - 1) >= brightest)
+    white: int = next(level for level in (255, 1023, 4095, 16383, 65535) if level >= brightest)
     # A dim frame that was stretched to 16 bits, as our cameras' are, leaves some low bit unused. A 14-bit one does not.
     if white == 2**14 - 1 and ~int(np.bitwise_or.reduce(images[0], axis=None)) & 0xFF:
         return 2**16 - 1

@@ -18,7 +18,7 @@ class WeightAverage(nn.Module):
         torch._foreach_lerp_(list(self.means), _weights(network), 1 / (1 + RECENT_SHARE * float(self.steps)))
         self.steps += 1
 
-    def apply(self, network: nn.Module) -> None:
+    def copy_to(self, network: nn.Module) -> None:
         torch._foreach_copy_(_weights(network), list(self.means))
 
 

@@ -46,7 +46,7 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequent
 class Pyramid(nn.Module):
     """Features at strides 8, 16 and 32. The stem and first stage stay as they were trained, which saves a third."""
 
-    def __init__(self, resnet: nn.Module, channels: int, widths: tuple[int, int, int], deep: bool = False) -> None:
+    def __init__(self, resnet: nn.Module, channels: int, widths: tuple[int, int, int]) -> None:
         super().__init__()
         stages = dict(resnet.named_children())
         first = stages["conv1"]
@@ -56,10 +56,8 @@ class Pyramid(nn.Module):
         self.stem = nn.Sequential(*(stages[name] for name in ("conv1", "bn1", "maxpool", "act1", "layer1")))
         self.stem.requires_grad_(False)
         self.fine, self.middle = stages["layer2"], stages["layer3"]
-        fine, middle, last = (stage["num_chs"] for stage in resnet.feature_info[2:5])  # type: ignore[index,union-attr]
-        self.coarse = (
-            nn.Sequential(stages["layer4"], _conv(last, widths[2], 1)) if deep else _conv(middle, widths[2], 3, 2)
-        )
+        fine, middle = (stage["num_chs"] for stage in resnet.feature_info[2:4])  # type: ignore[index]
+        self.coarse = _conv(middle, widths[2], 3, 2)
         self.context = _conv(3 * widths[2], widths[2], 1)
         self.lateral = nn.ModuleList([_conv(fine, widths[0], 1), _conv(middle, widths[1], 1)])
         self.down = nn.ModuleList([_conv(widths[1], widths[0], 1), _conv(widths[2], widths[1], 1)])

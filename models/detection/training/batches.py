@@ -135,4 +135,4 @@ def _cut(boxes: Floats, gain: Floats, shift: Floats, size: Size) -> Floats:
     shown = np.clip(moved, 0, size)
     sides, whole = shown[:, 1] - shown[:, 0], np.minimum(moved[:, 1] - moved[:, 0], size)
     kept = (sides.prod(axis=1) > LEAST_VISIBLE * whole.prod(axis=1)) & (sides.min(axis=1) >= 1)
-    return np.column_stack([boxes[:, 0], shown.reshape(-1, 4)])[kept].astype(np.float32)
+    return np.asarray(np.column_stack([boxes[:, 0], shown.reshape(-1, 4)])[kept], np.float32)

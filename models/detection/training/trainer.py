@@ -96,7 +96,7 @@ class DetectorTrainer:
 
     def evaluate(self, rng: np.random.Generator) -> dict[str, float]:
         """Through the line's own detector, with torch in place of ONNX Runtime."""
-        self.average.apply(self.net.eval())
+        self.average.copy_to(self.net.eval())
         if not any(sample.marks for sample in self.held_out):
             return {}
         network = Network(
@@ -111,7 +111,7 @@ class DetectorTrainer:
 
     def export(self, rng: np.random.Generator) -> Export:
         images, _ = self.batches.draw(rng, 1, 1.0)
-        free_axes = {} if self._fixed_size else {"images": (2, 3)}
+        free_axes: dict[str, tuple[int, ...]] = {} if self._fixed_size else {"images": (2, 3)}
         unordered = self.net.layout == "queries"
         return Export(self.net, {"images": images[:1]}, free_axes, self.sight, STRIDE, unordered=unordered, traced=True)
 
