@@ -82,7 +82,7 @@ class TranslationTrainer:
 
     def evaluate(self, rng: np.random.Generator) -> dict[str, float]:
         """No figures: a GAN's losses say nothing of its images, and synthesis may not look at held-out ones."""
-        self.average.apply(self.spoil)
+        self.average.copy_to(self.spoil)
         return {}
 
     def export(self, rng: np.random.Generator) -> Export:

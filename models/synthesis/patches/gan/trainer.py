@@ -71,7 +71,7 @@ class PatchTrainer:
         return {name: loss.item() for name, loss in losses.items()}
 
     def evaluate(self, rng: np.random.Generator) -> dict[str, float]:
-        self.average.apply(self.generator)
+        self.average.copy_to(self.generator)
         # Averaged weights need their own statistics, and their own estimates of the spectral norms.
         batches = (tensor(self._noise(rng, self.design.batch)) for _ in range(JUDGED // self.design.batch))
         torch.optim.swa_utils.update_bn(batches, self.generator)
