@@ -18,11 +18,13 @@ from station.cli import (
     devices,
     evaluate,
     imaging,
+    init,
     models,
     recipe,
     record,
     records,
     replay,
+    soak,
     synthesize,
     users,
 )
@@ -42,7 +44,9 @@ app = typer.Typer(
 )
 for commands in (
     demo,
+    init,
     cell,
+    soak,
     replay,
     recipe,
     records,

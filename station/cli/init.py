@@ -1,0 +1,5 @@
+"""`station init`."""
+
+import typer
+
+app = typer.Typer()

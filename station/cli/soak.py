@@ -1,0 +1,5 @@
+"""`station soak`."""
+
+import typer
+
+app = typer.Typer()
