@@ -10,7 +10,7 @@ import numpy as np
 
 from imaging.badlight import expose
 from imaging.geometry import Pose
-from recipes.inspection import Gauge
+from recipes.gauges import Gauge
 from station.pipeline.inspection.calipers import Scanner
 from station.pipeline.inspection.gauges import read_gauge
 from station.pipeline.inspection.ruler import PIXELS

@@ -17,7 +17,7 @@ from drivers.sim.cell import feeding_cell
 from drivers.sim.part import random_part
 from imaging.badlight import BadLight
 from imaging.clock import Deadline
-from recipes.schema import Step
+from recipes.locating import Step
 from station.demo.lcm import write_recipe
 from station.pipeline.cycle import run_cycle
 from station.pipeline.frames import Frame, HeldFrames, Shot

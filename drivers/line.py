@@ -22,9 +22,14 @@ class LineSettings(Settings):
     """`port` is a serial port's name or, beside `host`, a TCP port's number."""
 
     port: str | Annotated[int, Field(ge=1, le=65535)] | None = None
+    """Required: a serial port's name or, beside `host`, a TCP port's number. `gardasoft` takes 30313 if it is left
+    out."""
     host: Annotated[str, Field(min_length=1)] | None = None
+    """The address of the controller, or of a serial-to-Ethernet adapter in raw TCP mode."""
     baud: Baud = 9600
+    """The serial line's speed."""
     timeout_s: Annotated[float, Field(gt=0, le=30)] = 0.5
+    """How long a reply may take."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -10,14 +10,22 @@ from imaging.pixels import Image
 
 
 class Fault(StrEnum):
-    UNPLUGGED = "unplugged"  # the port, socket or camera is not there
-    SILENT = "silent"  # no reply, or no frame, in time
-    GARBLED = "garbled"  # a reply that is damaged, partial or not the one asked for
-    REFUSED = "refused"  # the device, or a limit in the wiring, said no
-    STALLED = "stalled"  # a stage did not arrive
+    UNPLUGGED = "unplugged"
+    """The port, socket or camera is not there."""
+    SILENT = "silent"
+    """No reply, or no frame, in time."""
+    GARBLED = "garbled"
+    """A reply that is damaged, partial or not the one asked for."""
+    REFUSED = "refused"
+    """The device, or a limit in the wiring, said no."""
+    STALLED = "stalled"
+    """The stage did not arrive."""
     NOT_HOMED = "not_homed"
-    BAD_FRAME = "bad_frame"  # incomplete, or a failed buffer
-    CRASHED = "crashed"  # the camera's process died or hung
+    """The stage was to move before it was homed."""
+    BAD_FRAME = "bad_frame"
+    """An incomplete frame, or a failed buffer."""
+    CRASHED = "crashed"
+    """The camera's process died or hung."""
 
 
 class DeviceError(StationError):

@@ -26,6 +26,7 @@ class DeviceSettings(Settings):
     """Used as it is, a table of a simulated device."""
 
     driver: str
+    """What the device is. `"sim"` takes only the keys that are for all drivers."""
 
     def _no_simulator(self, name: str) -> InputError:
         return InputError(f'"{name}" is simulated, so it exists only inside a running station. Use `station run`.')
@@ -33,8 +34,11 @@ class DeviceSettings(Settings):
 
 class CameraSettings(DeviceSettings):
     exposure_us: Annotated[float, Field(gt=0)] | None = None
+    """For a view that names none. Set it: by default a camera keeps whatever its last user left."""
     gain_db: float | None = None
+    """Likewise."""
     trigger: Literal["software", "hardware"] = "software"
+    """What starts a frame: the station, or a wire."""
 
     def build(self, name: str, site: Site) -> Camera:
         raise self._no_simulator(name)
@@ -42,7 +46,9 @@ class CameraSettings(DeviceSettings):
 
 class LightSettings(DeviceSettings):
     level: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """For a view that does not name this light."""
     settle_s: Seconds = 0.02
+    """The wait after a change of level."""
 
     def build(self, name: str, site: Site) -> Light:
         raise self._no_simulator(name)
@@ -50,8 +56,11 @@ class LightSettings(DeviceSettings):
 
 class StageSettings(DeviceSettings):
     travel_deg: tuple[float, float] = (-360.0, 360.0)
+    """A target outside it is refused."""
     tolerance_deg: Annotated[float, Field(gt=0)] = 0.1
+    """How near its target a move must end."""
     settle_s: Seconds = 0.05
+    """The wait after a move, before the position is checked."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -25,9 +25,13 @@ StageTable = Annotated[SerializeAsAny[StageSettings], PlainValidator(STAGES.read
 
 class DeviceWiring(Settings):
     format: Literal[1]
+    """The version of this file's format."""
     cameras: Annotated[dict[str, CameraTable], Field(max_length=MAX_CAMERAS)] = Field(default_factory=dict)
+    """By name."""
     lights: Annotated[dict[str, LightTable], Field(max_length=MAX_LIGHTS)] = Field(default_factory=dict)
+    """By name."""
     stage: StageTable | None = None
+    """A rotary stage."""
     _folder: Path = PrivateAttr(Path())
 
     @classmethod

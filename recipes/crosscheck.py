@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-from recipes.inspection import MAIN_VIEW, Inspect
-from recipes.values import refuse_twins
+from recipes.inspection import Inspect
+from recipes.values import MAIN_VIEW, refuse_twins
 
 if TYPE_CHECKING:
     from recipes.schema import Recipe, View

@@ -7,7 +7,8 @@ from typing import Any
 
 from imaging.errors import InputError
 from imaging.geometry import Box
-from recipes.schema import FULL_CIRCLE, LATER_ANGLE_RANGE, MAIN_VIEW, Recipe, default_margin_px
+from recipes.locating import FULL_CIRCLE, LATER_ANGLE_RANGE, default_margin_px
+from recipes.schema import MAIN_VIEW, Recipe
 
 REFERENCE_FILE, MODEL_FILE = "reference.png", "model.onnx"
 

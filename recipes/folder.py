@@ -10,7 +10,8 @@ from imaging.errors import InputError
 from imaging.files import read_image, replacing, write_image
 from imaging.geometry import Point
 from imaging.pixels import Image, to_grey
-from recipes.schema import MAIN_VIEW, Level, Recipe
+from recipes.locating import Level
+from recipes.schema import MAIN_VIEW, Recipe
 
 RECIPE_FILE = "recipe.toml"
 

@@ -1,14 +1,13 @@
 """The `[inspect]` table of a recipe: what to look for, where, and how much of it a good part may have."""
 
-from enum import StrEnum
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from imaging.settings import Settings
+from recipes.gauges import Gauge
 from recipes.values import Angle, Coordinate, Name, PixelBox, Positive, Score, Share, refuse_twins
 
-MAIN_VIEW = "main"
 MAX_MODELS, MAX_ITEMS, MAX_CORNERS = 8, 256, 256
 
 
@@ -16,14 +15,23 @@ class DefectModel(Settings):
     """A detector or a patch classifier. With no `views` or `regions` it looks at all of them."""
 
     file: str | None = None
-    shipped: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None  # one that comes with station; `file` wins
-    min_score: Score | None = None  # by default, what its training recommends
+    """A detector, yours from Ultralytics included, or a patch classifier."""
+    shipped: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    """In its place, one that comes with station: `"classifier"`. A revision keeps a copy."""
+    min_score: Score | None = None
+    """Its threshold. By default what its training recommends."""
     views: tuple[Name, ...] = ()
+    """Where it looks. By default in all."""
     regions: tuple[Name, ...] = ()
-    scale: Annotated[float, Field(ge=0.02, le=8)] | None = None  # resizes frames, in place of the model's own figure
+    """Likewise."""
+    scale: Annotated[float, Field(ge=0.02, le=8)] | None = None
+    """Frames are resized by this first. By default the model's own figure."""
     tiling: Literal["auto", "tiles", "whole"] = "auto"
+    """How a detector covers a large frame."""
     tile_px: Annotated[int, Field(ge=64, le=4096)] | None = None
+    """The side of a tile. By default the model's."""
     overlap: Annotated[float, Field(ge=0, le=0.75)] = 0.25
+    """The share of a tile that its neighbour also covers."""
 
     @model_validator(mode="after")
     def _named(self) -> Self:
@@ -36,13 +44,21 @@ class Region(Settings):
     """Drawn on the reference of its views. With no `views`, those are the main view and all that follow it."""
 
     name: Name
+    """For rules, models and results."""
     box: PixelBox | None = None
+    """`[x, y, width, height]` on the reference."""
     shape: Literal["box", "ellipse"] = "box"
-    angle_deg: Angle = 0.0  # about the box's centre
-    hole: Annotated[float, Field(ge=0, lt=1)] = 0.0  # the share of its width that is left out in the middle
+    """The box itself, or the ellipse inside it."""
+    angle_deg: Angle = 0.0
+    """Turned counter-clockwise about its centre."""
+    hole: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of its width that is left out in the middle, to make a ring."""
     polygon: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(max_length=MAX_CORNERS)] = ()
+    """In place of the box: `[[x, y], ...]`."""
     ignore: Annotated[tuple[PixelBox, ...], Field(max_length=MAX_ITEMS)] = ()
+    """Boxes that are left out."""
     views: tuple[Name, ...] = ()
+    """They must share one reference. By default `main` and all that follow it."""
 
     @model_validator(mode="after")
     def _one_outline(self) -> Self:
@@ -53,85 +69,29 @@ class Region(Settings):
         return self
 
 
-class Caliper(Settings):
-    """Scans along the box's width, once that is turned by `angle_deg` about its centre, for an edge across it.
-
-    A circle's box is drawn around it, and is scanned outward.
-    """
-
-    box: PixelBox
-    shape: Literal["line", "circle"] = "line"
-    search_px: Annotated[float, Field(ge=4, le=1000)] | None = None  # either side of a circle
-    angle_deg: Angle = 0.0
-    edge: Literal["any", "rising", "falling"] = "any"  # rising is from dark to bright
-    choose: Literal["strongest", "first", "last"] = "strongest"
-    min_contrast: Annotated[float, Field(gt=0, le=1)] = 0.08  # of white
-
-
-class GaugeKind(StrEnum):
-    WIDTH = "width"  # between two opposite edges in the box
-    DISTANCE = "distance"  # from the edge in the box to the edge in `to`; of a circle, its centre
-    ANGLE = "angle"  # between those two edges
-    DIAMETER = "diameter"  # of the circle that the box is drawn around
-    BRIGHTNESS = "brightness"  # the box's mean, as a share of white
-    AREA = "area"  # of the largest blob in the box
-
-
-class Gauge(Caliper):
-    """Drawn on the reference of its view. With neither `min` nor `max`, it only has to be measurable."""
-
-    name: Name
-    kind: GaugeKind
-    view: Name = MAIN_VIEW
-    to: Caliper | None = None
-    blob: Literal["dark", "bright"] = "dark"
-    threshold: Share = 0.5  # of white, between a blob and its ground
-    unit: Literal["mm", "px"] = "mm"  # of a length, and squared of an area
-    min: float | None = None
-    max: float | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if (self.kind in (GaugeKind.DISTANCE, GaugeKind.ANGLE)) != bool(self.to):
-            raise ValueError("a distance or an angle needs a second caliper, to = { box = [...] }; no other takes one.")
-        if self.kind not in (GaugeKind.DISTANCE, GaugeKind.DIAMETER) and "circle" in (c.shape for c in self.calipers):
-            raise ValueError('shape = "circle" is for a distance or a diameter.')
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("min is above max. Swap them.")
-        if self.kind is GaugeKind.BRIGHTNESS and not all(0 <= end <= 1 for end in (self.min or 0, self.max or 0)):
-            raise ValueError("a brightness is a share of white, so its limits lie from 0 to 1.")
-        if self.kind in (GaugeKind.BRIGHTNESS, GaugeKind.AREA):
-            if self.min is None and self.max is None:
-                raise ValueError(f"a gauge of {self.kind} always has a value, so it needs min or max.")
-        elif min(side for each in self.calipers for side in each.box[2:]) < 8:
-            raise ValueError("a caliper's box needs at least 8 px a side.")
-        return self
-
-    @property
-    def calipers(self) -> list[Caliper]:
-        first = self.model_copy(update={"shape": "circle"}) if self.kind is GaugeKind.DIAMETER else self
-        return [first, self.to] if self.to else [first]
-
-    @property
-    def symbol(self) -> str:
-        """The unit of its readings and limits."""
-        others = {GaugeKind.ANGLE: "deg", GaugeKind.BRIGHTNESS: "", GaugeKind.AREA: f"{self.unit}2"}
-        return others.get(self.kind, self.unit)
-
-
 class Rule(Settings):
     """What a good part may have, of one class (or any) in one region (or any). Every rule that applies must hold."""
 
     name: Name | None = None
+    """For results. By default `rule N`."""
     label: Name | None = None
+    """The class that it covers; by default any. One that no model has is refused on loading."""
     region: Name | None = None
-    ignore: bool = False  # allow any number, of any size
-    min_score: Score | None = None  # a fainter defect does not count
-    min_size_mm: Positive | None = None  # nor does a smaller one
+    """The region that it covers; by default any."""
+    ignore: bool = False
+    """Allow any number, of any size."""
+    min_score: Score | None = None
+    """A fainter defect does not count. By default the model's threshold, and it may be lower than that."""
+    min_size_mm: Positive | None = None
+    """Nor does a smaller one."""
     min_size_px: Positive | None = None
+    """The same, in pixels."""
     max_size_mm: Positive | None = None
+    """A larger one fails the part."""
     max_size_px: Positive | None = None
-    max_count: Annotated[int, Field(ge=0)] | None = None  # by default none, or any number under a max_size
+    """The same, in pixels."""
+    max_count: Annotated[int, Field(ge=0)] | None = None
+    """Over all views. By default 0, or any number with a `max_size`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -161,17 +121,27 @@ class Rule(Settings):
 class Quality(Settings):
     """Past these limits, inside its regions, a view's image is unusable."""
 
-    min_brightness: Share = 0.04  # of white, that its brightest hundredth must reach
+    min_brightness: Share = 0.04
+    """The share of white that a region's brightest hundredth must reach, or it is `too_dark`."""
     max_clipped: Share | None = None
+    """With a greater share clipped, a region is `saturated`. By default 0.5, or 0.99 of the frame in a view with only
+    gauges."""
     max_blur_px: Positive | None = None
+    """With wider edges, a view is `blurred`. By default 3 (4.5 for a whole frame) or twice the reference's, whichever
+    is more."""
 
 
 class Inspect(Settings):
     models: Annotated[tuple[DefectModel, ...], Field(max_length=MAX_MODELS)] = ()
+    """What finds defects."""
     regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS)] = ()
+    """Where defects count."""
     gauges: Annotated[tuple[Gauge, ...], Field(max_length=MAX_ITEMS)] = ()
+    """What is measured."""
     rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_ITEMS)] = ()
-    fusion_model: str | None = None  # for the views that have a bracket
+    """Which defects a good part may have."""
+    fusion_model: str | None = None
+    """An ONNX file from `station train fusion`, for the views that have a bracket. By default fusion is classical."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,30 +1,25 @@
 """The keys of `recipe.toml`."""
 
-from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from imaging.errors import InputError
-from imaging.geometry import Box, Pose, wrap_deg
+from imaging.geometry import Pose, wrap_deg
 from imaging.settings import Settings
 from recipes.crosscheck import crosscheck
-from recipes.guidance import Guidance, ordered
-from recipes.inspection import MAIN_VIEW as MAIN_VIEW
+from recipes.guidance import Guidance
 from recipes.inspection import DefectModel, Inspect, Quality, Region
-from recipes.values import Angle, Coordinate, Name, PixelBox, Positive, Scale, Score, Share, Stops, refuse_twins
+from recipes.locating import MAX_LEVELS, Level, Locate, Recovery, Step
+from recipes.values import MAIN_VIEW as MAIN_VIEW
+from recipes.values import Coordinate, Name, Positive, Share, Stops
 
-MAX_LEVELS, MAX_VIEWS = 16, 64
-FULL_CIRCLE, LATER_ANGLE_RANGE = (-180.0, 180.0), (-10.0, 10.0)
+MAX_VIEWS = 64
 CAPTURE_KEYS = ("camera", "exposure_us", "gain_db", "lights", "stage_deg")  # those that change a view's frames
 
 # How a view knows where the part is: it never moves, it is located there, it is as in the view followed,
 # it is as there but for the stage's turn, or only whole frames can be inspected.
 Placing = Literal["fixed", "located", "same", "turned", "unknown"]
-
-
-def default_margin_px(box: Box) -> float:
-    return max(32, min(box.width, box.height) / 2)
 
 
 def _not_newer(number: object) -> object:
@@ -33,91 +28,63 @@ def _not_newer(number: object) -> object:
     return number
 
 
-class Level(Settings):
-    name: Name
-    box: PixelBox
-    angle_range: tuple[Angle, Angle] | None = None
-    scale_range: Annotated[tuple[Scale, Scale], AfterValidator(ordered)] = (1.0, 1.0)
-    search_margin: Positive | None = None
-    min_score: Score = 0.7
-    min_lead: Share = 0.05
-    min_visible: Annotated[float, Field(ge=0.5, le=1)] = 0.98
-    method: Literal["intensity", "gradient"] = "intensity"
-    ignore: tuple[PixelBox, ...] = ()
-    mask: str | None = None
-
-    def angles(self, *, first: bool) -> tuple[float, float]:
-        return self.angle_range or (FULL_CIRCLE if first else LATER_ANGLE_RANGE)
-
-    def margin_px(self, *, first: bool) -> float | None:
-        """None stands for the whole frame."""
-        return self.search_margin or (None if first else default_margin_px(self.box))
-
-
 class View(Settings):
     """How a frame is taken, and how the part is found in it. `Recipe.view` fills in what is left out."""
 
     camera: str | None = None
+    """A camera's name in the wiring. By default the only one."""
     exposure_us: Positive | None = None
+    """By default the wiring's."""
     gain_db: float | None = None
+    """By default the wiring's."""
     lights: dict[str, Share] = Field(default_factory=dict)
+    """Levels by name, such as `{ dome = 0.8 }`. By default the wiring's."""
     stage_deg: float | None = None
-    bracket_ev: Stops = ()  # further exposures, fused with the view's own
+    """Where the stage turns to. By default it does not move."""
+    bracket_ev: Stops = ()
+    """Further exposures, in stops. Models see their fusion; gauges measure the view's own exposure."""
     mm_per_px: Positive | None = None
+    """The scale. By default the calibration's, which serves only the main view's camera, and also undoes tilt and
+    distortion."""
     quality: Quality = Quality()
-    reference: str | None = None  # its own picture of a good part, to draw on
+    """When its image is unusable."""
+    reference: str | None = None
+    """The view's own picture of a good part, to draw on."""
     levels: Annotated[tuple[Level, ...], Field(max_length=MAX_LEVELS)] = ()
-    anchor: Name | None = None  # the level that regions and gauges move with; by default the first
-    follows: Name | None = None  # with no reference, whose it shares; by default the main view's
-    relocate: bool = False  # though the part's place could be worked out
-    stage_centre: tuple[Coordinate, Coordinate] | None = None  # for the views that follow this one
-    stage_clockwise: bool = False  # on screen, as the stage's angle grows
-
-
-class Step(StrEnum):
-    ROBUST = "robust"
-    RESTORE = "restore"
-    REEXPOSE = "reexpose"
-    FUSE = "fuse"
-
-
-class Recovery(Settings):
-    steps: tuple[Step, ...] = tuple(Step)
-    exposures_ev: Stops = (-2.0, 2.0)
-    always_fuse: bool = False
-    restorer: str | None = None
-    fusion_model: str | None = None
-
-
-class Locate(Settings):
-    pick: tuple[float, float] | None = None
-    tolerance_px: Positive | None = None
-    tolerance_mm: Positive | None = None
-    tolerance_deg: Positive = 0.5
-    symmetry: Annotated[int, Field(ge=1, le=360)] = 1
-    levels: Annotated[tuple[Level, ...], Field(min_length=1, max_length=MAX_LEVELS)]
-    recovery: Recovery = Recovery()
-    guides_robot: bool = True  # else it only places regions and gauges
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.tolerance_px and self.tolerance_mm:
-            raise ValueError("give tolerance_px or tolerance_mm, not both.")
-        refuse_twins((level.name for level in self.levels), "levels")
-        return self
+    """To locate the part in that picture."""
+    anchor: Name | None = None
+    """The level that regions and gauges move with. By default the first."""
+    follows: Name | None = None
+    """For a view with no reference, the earlier view whose reference it shares. By default `main`."""
+    relocate: bool = False
+    """Locate the part here, though its place could be worked out."""
+    stage_centre: tuple[Coordinate, Coordinate] | None = None
+    """Where the stage turns in this view's frame, for the views that follow it."""
+    stage_clockwise: bool = False
+    """It turns clockwise on screen as its angle grows."""
 
 
 class Recipe(Settings):
     format: Annotated[Literal[1], BeforeValidator(_not_newer)]
+    """The version of this file's format."""
     id: Annotated[int, Field(ge=1, le=65535, strict=True)]
+    """The PLC's number for the recipe."""
     name: Name
+    """A name for people."""
     reference: str | None = None
+    """A picture of a good part, to draw levels, regions and gauges on. Frames must then have its size."""
     deadline_s: Annotated[float, Field(gt=0, le=600)] = 5.0
+    """For a whole cycle, recovery included."""
     provider: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
+    """What runs the models."""
     views: Annotated[dict[str, View], Field(max_length=MAX_VIEWS)] = Field(default_factory=dict)
+    """How each frame is taken. `main` is always taken, and first."""
     locate: Locate | None = None
+    """How the part is found."""
     inspect: Inspect | None = None
+    """What is looked for on it. A recipe has this, `[locate]`, or both."""
     robot: Guidance = Guidance()
+    """How the pose becomes the robot's."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

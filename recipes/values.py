@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from imaging.geometry import Box
 
+MAIN_VIEW = "main"
 MAX_COORDINATE_PX = 100_000
 
 

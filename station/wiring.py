@@ -12,13 +12,21 @@ from station.records.settings import RecordSettings
 
 class Wiring(DeviceWiring):
     recipes: Path = Path("recipes")
+    """One recipe's folder, or a folder of them."""
     calibration: Path | None = None
+    """The calibration's file. Without one, a PLC that asks for a pose gets verdict 4."""
     data: Path = Path("station-data")
+    """The folder for records, revisions, users, the last request id and the active recipe."""
     records: RecordSettings = RecordSettings()
+    """How long records and images are kept."""
     plc: PlcSettings = PlcSettings()
+    """The Modbus server."""
     hmi: HmiSettings = HmiSettings()
+    """The web interface and the JSON API."""
     robot: RobotSettings | None = None
+    """A robot's own Modbus server, to write poses to."""
     calibrate: CalibratorSettings = CalibratorSettings()
+    """Automatic calibration."""
 
     @property
     def recipes_path(self) -> Path:

@@ -15,7 +15,9 @@ BRACKET = re.compile(r"(.*)@([+-]?\d+(?:\.\d+)?)ev", re.IGNORECASE)
 
 class FolderSettings(CameraSettings):
     path: str
+    """A folder of images, or one image."""
     serial: str | None = None
+    """It only names the camera to a calibration."""
 
     def build(self, name: str, site: Site) -> "FolderCamera":
         return FolderCamera(name, self, site.folder / self.path)

@@ -20,7 +20,9 @@ POLL_MS = 20  # how long the producer waits in one go; a frame ends the wait at 
 
 class GenicamSettings(SdkCameraSettings):
     producer: str | None = None
+    """A `.cti` file: a path, or a name to look for in `GENICAM_GENTL64_PATH`. By default Hikrobot's."""
     description_file: str | None = None
+    """A GenICam XML file to use in place of the camera's own."""
 
     def load_sdk(self, folder: Path) -> Sdk:
         description = folder / self.description_file if self.description_file else None

@@ -18,7 +18,8 @@ POLL_MS = 20  # a frame ends the wait at once
 
 
 class PylonSettings(SdkCameraSettings):
-    device_class: str  # required, so that a station never searches a network that its camera is not on
+    device_class: str
+    """`"BaslerGigE"`, `"BaslerUsb"` or the emulator, `"BaslerCamEmu"`. No other transport is searched."""
 
     def load_sdk(self, folder: Path) -> Sdk:
         return PylonSdk(self.device_class)

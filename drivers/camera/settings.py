@@ -19,11 +19,18 @@ Features = Annotated[tuple[dict[str, Value], ...], BeforeValidator(lambda it: [i
 
 class SdkCameraSettings(CameraSettings):
     serial: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)]
+    """`station cameras` lists them."""
     pixel_format: str | None = None
+    """Such as `"Mono8"`, `"Mono12Packed"` or `"BayerRG8"`. By default the camera's own."""
     region: tuple[Offset, Offset, Size, Size] | None = None
+    """`[x, y, width, height]` on the sensor. By default the camera's own."""
     trigger_line: str | None = None
+    """Such as `"Line0"`. By default the camera's lowest."""
     discard_frames: Annotated[int, Field(ge=0, le=4)] = 1
+    """Frames thrown away after a change of exposure or gain, since some sensors apply it a frame late. 0 saves a
+    frame's time on each bracket, once you know that yours does not."""
     features: Features = ()
+    """Further GenICam features, set in the order written."""
 
     @abstractmethod
     def load_sdk(self, folder: Path) -> Sdk:

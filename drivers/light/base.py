@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 class LineLightSettings(LineSettings, LightSettings):
     channel: int = 1
+    """The number that is sent. `sa` also takes its letters."""
 
 
 S = TypeVar("S", bound=LineLightSettings)

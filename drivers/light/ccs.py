@@ -14,6 +14,7 @@ class CcsSettings(LineLightSettings):
     baud: Baud = 38400
     channel: Annotated[int, Field(ge=0, le=99)] = 0
     unit: Annotated[int, Field(ge=0, le=99)] | None = None
+    """The two-digit unit id that serial models want after each command."""
 
     def build(self, name: str, site: Site) -> "CcsLight":
         return CcsLight(name, self, site)

@@ -43,16 +43,27 @@ def in_order(pairs: list[int], order: WordOrder) -> list[int]:
 
 class RobotSettings(Settings):
     profile: Literal["universal_robots", "jaka", "custom"]
+    """All but `"custom"` fill in the registers and their type."""
     host: Annotated[str, Field(min_length=1)]
+    """The robot's address."""
     port: Annotated[int, Field(ge=1, le=65535)] = 502
+    """Of its Modbus server."""
     unit: Annotated[int, Field(ge=0, le=255)] = 1
+    """Its Modbus unit id."""
     timeout_s: Annotated[float, Field(gt=0, le=30)] = 0.5
+    """How long a reply may take."""
     valid_register: Address
+    """It holds the request id while the pose is good. Only `"custom"` must give it."""
     pose_register: Address
+    """The first of x, y and rz. Likewise."""
     number_type: NumberType
+    """Of x, y and rz. Likewise."""
     word_order: WordOrder = "high_first"
-    counts_per_mm: Annotated[float, Field(gt=0)] | None = None  # by default 1000 for integers, and 1 for floats
+    """Of 32-bit values."""
+    counts_per_mm: Annotated[float, Field(gt=0)] | None = None
+    """By default 1000 for `int32`, and 1 for `float32`. `int16` needs it."""
     counts_per_deg: Annotated[float, Field(gt=0)] | None = None
+    """Likewise."""
 
     @model_validator(mode="before")
     @classmethod

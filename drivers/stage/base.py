@@ -24,7 +24,9 @@ START_S = 0.25  # a drive may still say "idle" this long after it took a command
 
 class LineStageSettings(LineSettings, StageSettings):
     pulses_per_turn: Annotated[float, Field(gt=0, lt=2**31)] | None = None
+    """For one turn of the table. By default it is read from the drive, so set it if there is a gear or belt."""
     stall_s: Annotated[float, Field(gt=0, le=60)] = 1.0
+    """A motor that runs this long with no change of position has stalled."""
 
 
 S = TypeVar("S", bound=LineStageSettings)

@@ -28,6 +28,7 @@ OLD_STATUS = rb"(?:\wGS0[09]\r\n)*+"
 
 class Ell14Settings(LineStageSettings):
     address: Annotated[int, Field(ge=0, le=15)] = 0
+    """The drive's address on its line."""
     travel_deg: tuple[float, float] = (0.0, 360.0)
 
     def build(self, name: str, site: Site) -> "Ell14Stage":

@@ -35,9 +35,13 @@ ALARMS = {
 class LeadshineSettings(LineStageSettings):
     baud: Baud = 38400
     address: Annotated[int, Field(ge=1, le=247)] = 1
+    """The drive's address on its line."""
     speed_rpm: Annotated[int, Field(ge=1, le=6000)] = 60
+    """The motor's speed."""
     ramp_ms_per_krpm: Annotated[int, Field(ge=1, le=32767)] = 100
+    """Acceleration and braking, in ms for 1000 rpm."""
     homing: Literal["switch", "here"] = "switch"
+    """`"switch"` runs the homing that is stored in the drive. `"here"` calls the present position zero."""
 
     def build(self, name: str, site: Site) -> "LeadshineStage":
         return LeadshineStage(name, self, site)

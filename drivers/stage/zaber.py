@@ -19,7 +19,9 @@ FAULTS = {"FD": "a disabled driver", "FE": "a limit fault", "FQ": "an encoder fa
 class ZaberSettings(LineStageSettings):
     baud: Baud = 115200
     address: Annotated[int, Field(ge=1, le=99)] = 1
-    axis: Annotated[int, Field(ge=1, le=9)] = 1  # never 0, which moves every axis of a controller
+    """The drive's address on its line."""
+    axis: Annotated[int, Field(ge=1, le=9)] = 1
+    """The controller's axis. It is never 0, which would move them all."""
 
     def build(self, name: str, site: Site) -> "ZaberStage":
         return ZaberStage(name, self, site)

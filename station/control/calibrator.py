@@ -21,15 +21,25 @@ class CalibratorSettings(Settings):
     """The `[calibrate]` table of `station.toml`."""
 
     mount: Mount = Mount.FIXED
+    """Where the camera is."""
     view: View = View()
+    """How the frames are taken, as in a recipe's view: `camera`, `exposure_us`, `gain_db`, `lights` and `stage_deg`."""
     plane_mm: float = 0.0
+    """The mark's height."""
     working_distance_mm: PositiveFloat | None = None
+    """From the lens to the mark. It lets recipes have parts of other heights."""
     lens: Path | None = None
+    """A file from `station calibrate lens`. By default the lens wizard's."""
     step_mm: PositiveFloat = 5.0
+    """Of the first small moves. The mark must stay in view."""
     columns: Annotated[int, Field(ge=3, le=40)] = 11
+    """Of the grid of points."""
     rows: Annotated[int, Field(ge=3, le=40)] = 9
+    """Likewise."""
     turn_deg: Annotated[float, Field(ge=5, le=180)] = 90.0
+    """rz goes this far to either side of the start."""
     max_error_mm: PositiveFloat = 0.04
+    """A run with a greater error is refused."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from drivers.robot.client import ModbusRobot
 from drivers.wiring import Devices
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
-from recipes.schema import Recipe, Step, View
+from recipes.locating import Step
+from recipes.schema import Recipe, View
 from station.control.messages import Task
 from station.pipeline.frames import Frame, Shot
 from station.pipeline.target import RobotTarget

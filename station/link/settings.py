@@ -21,20 +21,31 @@ def _time_of_day(given: object) -> object:
 
 class TlsSettings(Settings):
     certificate: Path
+    """A PEM file."""
     key: Path
+    """A PEM file, with no passphrase."""
 
 
 class HmiSettings(Settings):
     enabled: bool = True
+    """If false, there is no web interface and no JSON API."""
     host: IPvAnyAddress = ipaddress.ip_address("127.0.0.1")
-    port: Annotated[int, Field(ge=0, le=65535)] = 8080  # 0 takes any free port
+    """The address to listen on."""
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    """0 takes any free port."""
     names: tuple[HostName, ...] = ()
+    """The names and addresses that browsers use, besides `host`, `127.0.0.1`, `::1` and `localhost`. Any other `Host`
+    is refused."""
     tls: TlsSettings | None = None
+    """Without it, passwords cross the network in clear."""
     language: Language = "en"
+    """Until a browser chooses its own."""
     idle_minutes: Annotated[float, Field(gt=0, le=1440)] = 15.0
+    """An engineer who touches nothing for this long is signed out."""
     shifts: Annotated[
         tuple[Annotated[time, BeforeValidator(_time_of_day)], ...], Field(min_length=1, max_length=24)
     ] = (time(),)
+    """The local times at which the counts begin again."""
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:

@@ -11,7 +11,8 @@ from imaging.geometry import Point, Pose
 from models.fusion import Fuser
 from models.restoration import Restorer
 from recipes.folder import RecipeFiles, load_recipe
-from recipes.schema import MAIN_VIEW, Recipe, Step
+from recipes.locating import Step
+from recipes.schema import MAIN_VIEW, Recipe
 from station.pipeline.frames import Frame, HeldFrames, Shot
 from station.pipeline.guidance import Guide
 from station.pipeline.inspection.inspector import Inspector, Locator

@@ -7,7 +7,7 @@ from typing import Self
 from imaging.geometry import Box, Point, Pose, wrap_deg
 from models.restoration import ReferencePatch, context_scale, cut_context
 from recipes.folder import RecipeFiles
-from recipes.schema import FULL_CIRCLE, Level, Step
+from recipes.locating import FULL_CIRCLE, Level, Step
 from station.matching.template import DEFAULT_CELLS, SCALE_LIMITS, Template, arc_deg
 from station.matching.witness import Witness
 from station.pipeline.templates import template_of

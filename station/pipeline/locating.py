@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from imaging.clock import Deadline
 from imaging.pixels import to_grey
-from recipes.schema import Step
+from recipes.locating import Step
 from station.pipeline.chain import Chain
 from station.pipeline.direct import follow_directly
 from station.pipeline.exposures import Exposures

@@ -14,7 +14,7 @@ from calibration import Calibration
 from calibration.points import P, Points, turn, xy
 from imaging.geometry import Point, Pose
 from imaging.pixels import Image
-from recipes.schema import Level
+from recipes.locating import Level
 from station.matching.witness import Witness
 from station.pipeline.gripper import Part
 from station.pipeline.result import Uncertainty

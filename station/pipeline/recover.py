@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from imaging.geometry import Pose
 from imaging.pixels import Image
-from recipes.schema import Step
+from recipes.locating import Step
 from station.pipeline.chain import Chain, follow
 from station.pipeline.direct import follow_directly
 from station.pipeline.examine import cross_examine

@@ -17,51 +17,90 @@ class Code(IntEnum):
 
 class Verdict(Code):
     PASS = 1
+    """The part is located, or passed its inspection, or both."""
     FAIL = 2
+    """It broke a rule of the inspection. It keeps its pose, for the reject bin."""
     NOT_LOCATED = 3
+    """There is no pose that the robot may be sent to."""
     ERROR = 4
+    """A fault. The part has not been judged."""
     DONE = 5
+    """A command other than a cycle has succeeded."""
 
 
 class PoseSource(Code):
     DIRECT = 1
+    """The plain match."""
     ROBUST = 2
+    """A match on local contrast."""
     RESTORED = 3
+    """Proposed by a restored image."""
     REEXPOSED = 4
+    """Found on another exposure."""
     FUSED = 5
+    """Proposed by a fusion of exposures."""
 
 
 class Reason(Code):
     """Why the pipeline did not pass a part. Codes from 100 up belong to the controller."""
 
     ABSENT = 1
+    """A level did not reach its score within its ranges, and recovery did not find it. Or a calibration mark was not
+    seen."""
     AMBIGUOUS = 2
+    """Two parts, or two readings of one that later levels do not settle."""
     CUT_OFF = 3
+    """A level's box reaches outside the frame."""
     UNVERIFIED = 4
+    """The measured pixels do not support the pose."""
     UNCERTAIN = 5
+    """The measured pixels do not pin the pose down to the recipe's tolerance."""
     PART_MOVED = 6
+    """The part moved between exposures: by over half the tolerance in recovery, or a pixel in a bracket."""
     OUTSIDE_CALIBRATION = 20
+    """The part is outside the outline of the calibration's points, by over 7% of their extent."""
     OUTSIDE_WORKSPACE = 21
+    """No allowed angle gives a pose inside the recipe's workspace."""
     OVER_BUDGET = 22
+    """The error budget is over the recipe's tolerance."""
     CAMERA_MOVED = 30
+    """A fiducial has moved by more than `max_drift_mm`."""
     CALIBRATION_MISMATCH = 31
+    """The calibration is for another camera, resolution or plane."""
     FIDUCIAL_MISSING = 32
+    """A fiducial is not within 48 px of its place."""
     NO_ROBOT_POSE = 33
+    """The camera is on the arm, or a calibration point is asked for, and registers 24-30 hold no pose."""
     BAD_IMAGE = 40
+    """The frame cannot be read or used."""
     WRONG_FRAME_SIZE = 41
+    """The frame's size is not that of the recipe's reference."""
     MISSING_VIEW = 42
+    """A view, or an exposure of its bracket, has no frame."""
     TOO_DARK = 43
+    """A view is under its `min_brightness`."""
     SATURATED = 44
+    """A view is over its `max_clipped`."""
     BLURRED = 45
+    """A view is over its `max_blur_px`, or has no edges where its reference has some."""
     REGION_CUT_OFF = 46
+    """A region or a gauge reaches over a pixel outside the frame."""
     MODEL_FAILED = 47
+    """A defect model or a fusion raised an error, or gave no numbers."""
     VIEW_NOT_LOCATED = 48
+    """The part was not found in a later view, or is not where the stage should have put it."""
     NO_SCALE = 49
+    """The recipe measures in mm, with no calibration and no `mm_per_px`."""
     DEFECT = 50
+    """A defect that the recipe does not allow."""
     DEFECT_TOO_LARGE = 51
+    """A defect is over a rule's `max_size_mm` or `max_size_px`."""
     TOO_MANY_DEFECTS = 52
+    """There are more defects than a rule's `max_count`."""
     OUT_OF_TOLERANCE = 53
+    """A gauge is outside its limits."""
     EDGE_NOT_FOUND = 54
+    """A gauge did not find its edge."""
 
 
 @dataclass(frozen=True)

@@ -14,33 +14,61 @@ from station.pipeline.result import Result, Verdict
 
 class Reg(IntEnum):
     REQUEST_ID = 0
+    """A new value other than 0 runs the command. Write it last, or in one write with the rest."""
     COMMAND = 1
+    """What to do."""
     RECIPE = 2
+    """A recipe's id, for commands 1 and 2. 0 keeps the active recipe."""
     ACKNOWLEDGE = 3
+    """The result id that the PLC has taken. This zeroes the result block, 120-139."""
     PLC_HEARTBEAT = 4
+    """Watched if the wiring sets `heartbeat_timeout_s`."""
     SERIAL = 8
+    """The part's serial: ASCII, two characters a register, high byte first, up to the first zero byte."""
     ROBOT_POSE = 24
+    """x and y in µm, rz in 0.001°, int32. For a camera on the arm, and for calibration."""
     ROBOT_POSE_GIVEN = 30
+    """1 if 24-29 hold a pose."""
     HEARTBEAT = 100
+    """It counts at 10 Hz, and stops while the cycle worker hangs."""
     STATE = 101
+    """What the station is doing."""
     ACTIVE_RECIPE = 102
+    """Its id."""
     REVISION = 103
+    """Of the active recipe."""
     ACCEPTED = 104
+    """The last request id that was accepted."""
     ALARM = 105
+    """The code of the alarm's first cause, or of a failed reset. 0 with no alarm."""
     FLAGS = 106
+    """Bit 0: a device is simulated, or is a folder of images. Bit 1: the exposures are done, and the part may move."""
     REFUSED = 107
+    """The last request id that was refused."""
     NEXT_POSE = 108
+    """The next move of an automatic calibration, in the form of 24-29."""
     POSES_LEFT = 114
+    """In that calibration."""
     CALIBRATION_ERROR = 115
+    """Its leave-one-out rms error in µm, once it is finished."""
     RESULT_ID = 120
+    """The request that this block answers. 0 means no result."""
     VERDICT = 121
+    """The answer."""
     REASON = 122
+    """Why it is not a pass, or 0."""
     POSE_SOURCE = 123
+    """How the pose was found. 0 means no pose, as from a recipe that only inspects."""
     POSE_INT = 124
+    """x and y in µm, rz in 0.001°, int32."""
     SCORE = 130
+    """The score x 10000."""
     DEFECTS = 131
+    """Every defect found, once each, and allowed ones too."""
     CYCLE_MS = 132
+    """From acceptance to the answer, and 65535 at most."""
     POSE_FLOAT = 134
+    """x and y in mm, rz in degrees, float32."""
 
 
 PLC_BLOCK = range(32)

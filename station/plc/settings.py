@@ -13,21 +13,34 @@ DEFAULT_PORT = 5020  # Modbus's own 502 needs privileges on Linux
 
 class RtuSettings(Settings):
     port: str
+    """The serial port's name."""
     baud: Annotated[int, Field(ge=1200, le=4_000_000)] = 19200
+    """The line's speed. It has 8 data bits."""
     parity: Literal["N", "E", "O"] = "N"
+    """None, even or odd."""
     stop_bits: Literal[1, 2] = 1
+    """After each byte."""
 
 
 class PlcSettings(Settings):
     host: IPvAnyAddress = ipaddress.ip_address("127.0.0.1")
-    port: Annotated[int, Field(ge=0, le=65535)] = DEFAULT_PORT  # 0 takes any free port
+    """The address to listen on. Beyond loopback it needs `allow`."""
+    port: Annotated[int, Field(ge=0, le=65535)] = DEFAULT_PORT
+    """502 needs `CAP_NET_BIND_SERVICE` on Linux. 0 takes any free port."""
     allow: tuple[IPvAnyNetwork, ...] = ()
+    """Who may connect, such as `["192.168.0.10", "10.1.0.0/24"]`."""
     max_clients: Annotated[int, Field(ge=1, le=64)] = 16
+    """Connections at one time."""
     rtu: RtuSettings | None = None
+    """Modbus RTU, in place of `host`, `port`, `allow` and `max_clients`."""
     unit: Annotated[int, Field(ge=1, le=247)] = 1
+    """The station's Modbus unit id."""
     word_order: WordOrder = "high_first"
+    """Of every 32-bit value, in both directions."""
     heartbeat_timeout_s: Annotated[float, Field(ge=0.1, le=3600)] | None = None
+    """Raise an alarm if register 4 stands still this long, from the first write that any client makes."""
     pose_ttl_s: Annotated[float, Field(gt=0, le=3600)] = 10.0
+    """A pose that is not acknowledged in this time expires."""
 
     @model_validator(mode="after")
     def _one_closed_way_in(self) -> Self:

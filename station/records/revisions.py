@@ -10,7 +10,8 @@ from models.restoration.restorer import SHIPPED_RESTORER
 from models.runtime import SHIPPED
 from recipes.archive import files_in
 from recipes.folder import RECIPE_FILE
-from recipes.schema import Recipe, Step
+from recipes.locating import Step
+from recipes.schema import Recipe
 from recipes.snapshot import RESTORER, Snapshot, model_key
 from station.records.changes import Changes
 from station.records.folder import DataFolder

@@ -7,10 +7,18 @@ from imaging.settings import Settings
 
 class RecordSettings(Settings):
     keep_passes: NonNegativeInt = 200
-    sample_every: NonNegativeInt = 100  # 0 keeps no sample
+    """So many of the newest ordinary passes keep their frames."""
+    sample_every: NonNegativeInt = 100
+    """So does one older pass in this many. 0 keeps no sample."""
     image_days: PositiveFloat = 90.0
+    """Older images are removed."""
     max_image_gb: NonNegativeFloat = 100.0
+    """Past this, the oldest frames go. Crops may fill a quarter of it."""
     min_free_gb: NonNegativeFloat = 1.0
+    """Images give way so that this much stays free for records."""
     record_days: PositiveFloat = 730.0
+    """Older records and alarms are removed. The audit trail and revisions never are."""
     max_records: PositiveInt = 10_000_000
+    """Past this, the oldest go."""
     queue_mb: PositiveFloat = 100.0
+    """For frames that wait for the disk. It should hold two cycles' worth."""

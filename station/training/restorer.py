@@ -21,7 +21,7 @@ from models.restoration.trainer import DESIGNS, RestorerTrainer
 from models.training.loop import train
 from models.training.plan import Plan
 from recipes.folder import load_recipe
-from recipes.schema import Recovery
+from recipes.locating import Recovery
 from station.pipeline.cycle import run_cycle
 from station.pipeline.files import find_parts
 from station.pipeline.frames import Frame, HeldFrames, Shot

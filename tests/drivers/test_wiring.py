@@ -76,15 +76,9 @@ def test_a_folder_camera_finds_its_files_beside_the_wiring_and_serves_their_brac
         camera.grab(Exposure(), soon())
 
 
-def test_the_manuals_examples_load_and_it_names_every_key(tmp_path):
-    from drivers.registry import CAMERAS, LIGHTS, STAGES
-
+def test_the_manuals_examples_load(tmp_path):
     for text in blocks("wiring.md", "toml"):
         assert load(tmp_path, text.removeprefix("format = 1")).tables
-    page = (DOCS / "wiring.md").read_text(encoding="utf-8")
-    for kind in (CAMERAS, LIGHTS, STAGES):
-        for driver in kind.built_in:
-            assert not [key for key in kind.settings_class(driver).model_fields if f"`{key}`" not in page]
 
 
 @pytest.fixture

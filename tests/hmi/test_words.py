@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import station.hmi
-from recipes.schema import Step
+from recipes.locating import Step
 from station.control.codes import Cause, DeviceFault, State, StationFault
 from station.hmi.reasons import advice_for, explained, name_of
 from station.hmi.words import catalogue, language, retell, t

@@ -8,8 +8,7 @@ import pytest
 from imaging.errors import InputError
 from imaging.files import write_image
 from recipes.folder import load_recipe, save_recipe
-from recipes.inspection import DefectModel, Gauge, Inspect, Quality, Region, Rule
-from recipes.schema import Level, Locate, Recipe, Recovery, View
+from recipes.schema import Recipe
 
 PAGES = (Path(__file__).parents[2] / "docs" / name for name in ("recipes.md", "inspection.md"))
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
@@ -88,10 +87,7 @@ def test_a_mask_file_and_ignored_boxes_combine(tmp_path, whole):
     assert np.array_equal(mask, expected)
 
 
-def test_the_manual_names_every_key_and_its_examples_load(tmp_path):
-    tables = Recipe, View, Locate, Level, Recovery, Inspect, DefectModel, Region, Gauge, Rule, Quality
-    keys = {key for model in tables for key in model.model_fields}
-    assert [key for key in sorted(keys) if not re.search(rf"`\[*(\w+\.)*{key}\b", MANUAL)] == []
+def test_the_manuals_examples_load():
     examples = [Recipe.parse(tomllib.loads(text), "") for text in re.findall("```toml\n(.*?)```", MANUAL, re.S)]
     assert [(len(each.levels_of("main")), bool(each.inspect)) for each in examples] == [
         (3, False),

@@ -7,9 +7,11 @@ from nicegui import ui
 
 from imaging.geometry import Box
 from imaging.settings import Settings
+from recipes.gauges import Caliper, Gauge
 from recipes.guidance import Guidance, Workspace
-from recipes.inspection import Caliper, DefectModel, Gauge, Quality, Region, Rule
-from recipes.schema import FULL_CIRCLE, LATER_ANGLE_RANGE, MAIN_VIEW, Level, Locate, Recipe, Recovery, View
+from recipes.inspection import DefectModel, Quality, Region, Rule
+from recipes.locating import FULL_CIRCLE, LATER_ANGLE_RANGE, Level, Locate, Recovery
+from recipes.schema import MAIN_VIEW, Recipe, View
 from recipes.snapshot import Key
 from station.hmi.editor import edits, parts, typed
 from station.hmi.editor.captions import CHOICES

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from imaging.geometry import Pose
-from recipes.schema import MAIN_VIEW, default_margin_px
+from recipes.locating import default_margin_px
+from recipes.schema import MAIN_VIEW
 from recipes.snapshot import Key
 from station.hmi.editor import parts
 from station.hmi.editor.document import Table, get, key_text, put

@@ -10,7 +10,8 @@ from imaging.errors import InputError
 from imaging.files import is_image_name, read_image, replacing
 from imaging.pixels import Image
 from recipes.archive import is_plain
-from recipes.schema import MAIN_VIEW, Recipe, Step, View
+from recipes.locating import Step
+from recipes.schema import MAIN_VIEW, Recipe, View
 from station.pipeline.files import PartFiles, find_parts
 from station.pipeline.frames import FrameSource, HeldFrames, Shot
 from station.records.folder import DataFolder

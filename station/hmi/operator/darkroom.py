@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from imaging.geometry import Pose
 from imaging.pixels import Image, to_grey
-from recipes.schema import MAIN_VIEW, Step
+from recipes.locating import Step
+from recipes.schema import MAIN_VIEW
 from station.records.folder import DataFolder
 from station.records.record import Record
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from imaging.geometry import Box, Point, Pose
 from imaging.pixels import Image
-from recipes.inspection import Caliper, Region
+from recipes.gauges import Caliper
+from recipes.inspection import Region
 
 Points = NDArray[Any]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from imaging.geometry import Pose
 from imaging.pixels import Image
-from recipes.inspection import Caliper
+from recipes.gauges import Caliper
 from station.pipeline.inspection.areas import Points, circle_of, to_image
 from station.pipeline.inspection.edges import Circle, agreeing, cross, off_circles, off_lines, sample, slopes_of
 from station.pipeline.inspection.ruler import Ruler

@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from recipes.inspection import Gauge, GaugeKind
+from recipes.gauges import Gauge, GaugeKind
 from station.pipeline.findings import GaugeReading
 from station.pipeline.inspection.areas import Area, Points, pairs
 from station.pipeline.inspection.calipers import Edge, Scanner

@@ -19,8 +19,10 @@ from models.finders import load_finder
 from models.fusion import Fuser
 from models.runtime import SHIPPED
 from recipes.folder import RecipeFiles
-from recipes.inspection import MAIN_VIEW, DefectModel, Gauge, Inspect, Rule
+from recipes.gauges import Gauge
+from recipes.inspection import DefectModel, Inspect, Rule
 from recipes.schema import Placing, Recipe, View
+from recipes.values import MAIN_VIEW
 from station.matching.cores import local_cores
 from station.pipeline.inspection.areas import Area
 from station.pipeline.inspection.gauges import needs_scale

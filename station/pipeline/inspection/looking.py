@@ -13,7 +13,7 @@ from imaging.pixels import Image, to_grey, white_level
 from imaging.sharpness import MIN_SIDE_PX
 from models.defects import Defect, Extent
 from models.fusion import estimate_shift
-from recipes.inspection import MAIN_VIEW
+from recipes.values import MAIN_VIEW
 from station.pipeline.findings import GaugeReading, Glimpse, ViewResult
 from station.pipeline.frames import Frame
 from station.pipeline.inspection.areas import UNMOVED, Area, corners, to_local

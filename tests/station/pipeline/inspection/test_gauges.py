@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.gauges import CASES, errors
 from imaging.geometry import Pose
-from recipes.inspection import Gauge
+from recipes.gauges import Gauge
 from station.pipeline.inspection.areas import UNMOVED
 from station.pipeline.inspection.calipers import Scanner
 from station.pipeline.inspection.gauges import read_gauge
