@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from imaging.geometry import Box
 from imaging.pixels import Image
+from models.card import Card
 
 
 class Extent(NamedTuple):
@@ -29,6 +30,10 @@ class Finder(Protocol):
 
     @property
     def labels(self) -> tuple[str, ...]: ...
+
+    @property
+    def card(self) -> Card | None:
+        """A user's export has none."""
 
     @property
     def provider(self) -> str: ...

@@ -15,6 +15,7 @@ from models.classifier.grading import PATCH_PX
 from models.datasets.sample import Mark, Sample, Split
 from models.defects import Extent
 from models.detection.prepare import eight_bits, rescaled
+from models.synthesis.marks import polygon_of
 
 # Where a cell holds several of these, the greatest counts. Label n of the data set is FIRST_LABEL + n.
 GOOD, UNSURE, FIRST_LABEL = 0, 1, 2
@@ -48,9 +49,7 @@ def photographed(sample: Sample, labels: Sequence[str], scale: float, channels: 
     down, across = (max(0, PATCH_PX - length) for length in image.shape[:2])
     truth: Image = np.zeros(image.shape[:2], np.uint8)
     for mark in sorted(sample.marks, key=lambda mark: -mark.box.width * mark.box.height):
-        x, y, width, height = mark.box
-        outline = mark.outline or ((x, y), (x + width, y), (x + width, y + height), (x, y + height))
-        corners = np.round(np.array(outline) * scale - 0.5).astype(np.int32)
+        corners = np.round(polygon_of(mark) * scale - 0.5).astype(np.int32)
         cv2.fillPoly(truth, [corners], (FIRST_LABEL + labels.index(mark.label),))
     truth = np.maximum(truth, cv2.dilate((truth > 0).view(np.uint8), RIM))
     if down or across:

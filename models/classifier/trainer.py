@@ -15,11 +15,10 @@ from models.classifier.examples import FIRST_LABEL, UNSURE, Example, random_crop
 from models.classifier.grading import STRIDE_PX, Grader
 from models.classifier.network import Layout, PatchNet
 from models.detection.prepare import to_input
-from models.evaluation import choose_threshold
+from models.evaluation import LEAST_SCORE, choose_threshold
 from models.training.export import Export
 from models.training.loop import DEVICE, descend, mixed_precision, one_cycle, tensor
 
-FAINTEST = 0.001
 EXPORT_S = 4.0
 ON_A_MARK = 0.5  # the share of crops that are aimed at a defect
 
@@ -94,7 +93,7 @@ class ClassifierTrainer:
         grader = Grader(self._run, self.sight.labels, lessons.channels, STRIDE_PX)
         maps = [grader.heat_map(example.image) for example in lessons.for_threshold]
         samples = [example.sample for example in lessons.for_threshold]
-        chosen = choose_threshold(samples, [heat_map.defects(FAINTEST) for heat_map in maps])
+        chosen = choose_threshold(samples, [heat_map.defects(LEAST_SCORE) for heat_map in maps])
         min_score = min(round(chosen, 4), 0.9999)  # at 1, rounding would decide what is a defect
         self.sight = self.sight.model_copy(update={"min_score": min_score})
         if lessons.for_figures:

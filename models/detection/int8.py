@@ -40,11 +40,10 @@ def try_int8(
     path: Path,
     images: Iterable[Image],
     judge: Callable[[Detector], Precision],
-    before: Precision | None = None,
     threads: int = 1,
     tiling: Tiling | None = None,
 ) -> Trial:
-    """Calibrate on the first of `images`. `judge` scores a detector on others; `before` saves its first call."""
+    """Calibrate on the first of `images`. `judge` scores a detector on others."""
 
     def load(content: bytes) -> Detector:
         detector = open_finder(content, path, "cpu", threads, tiling)
@@ -56,7 +55,7 @@ def try_int8(
     body = _body(model.graph)
     if not body:
         raise InputError(f"{path} has no 32-bit convolutions: it is INT8 or half already. Export it in full precision.")
-    before = before or judge(original)
+    before = judge(original)
     if before.map50 < MIN_AP50:
         return Trial(
             None, f"INT8 cannot be judged: the model itself reaches only {before.map50:.1%} AP50 here.", before

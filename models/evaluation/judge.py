@@ -1,19 +1,16 @@
-"""Running a model on labelled images, and all the figures that come of it."""
+"""All the figures that come of what a model found in labelled images."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from imaging.files import read_image
 from models.datasets.sample import Dataset, Sample
-from models.defects import Defect, Finder
+from models.defects import Defect
 from models.evaluation.choice import Choice, align_classes
+from models.evaluation.finding import LEAST_SCORE
 from models.evaluation.precision import Precision, average_precision, match
 from models.evaluation.rates import UNITS, Outcomes, Rate, Unit
 from models.evaluation.target import Target, threshold_for
-
-LEAST_SCORE = 0.001  # AP is taken down to here, as is usual
 
 Row = dict[str, Any]
 
@@ -94,16 +91,6 @@ class Evaluation:
     def _target_by_image(self) -> tuple[Rate, Rate]:
         images, min_score = self.outcomes["image"], self.target.min_score or LEAST_SCORE
         return images.escapes(min_score), images.false_rejects(min_score)
-
-
-def find_all(finder: Finder, samples: Sequence[Sample], threads: int = 1) -> Iterator[list[Defect]]:
-    """In the samples' order."""
-
-    def find(sample: Sample) -> list[Defect]:
-        return finder.find(read_image(sample.path, colour=True), None, LEAST_SCORE)
-
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(find, samples)
 
 
 def judge(

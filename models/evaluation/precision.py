@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from models.datasets.sample import Sample
 from models.defects import Defect, Extent
+from models.detection.boxes import iou
 
 OVERLAPS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0.0, 1.0, 101)
@@ -104,7 +105,5 @@ def claim(boxes: Sequence[Extent], truth: Sequence[Extent]) -> NDArray[np.intp]:
 
 def overlaps(boxes: Sequence[Extent], others: Sequence[Extent]) -> Floats:
     """Intersection over union, a row for each of `boxes`."""
-    a, b = np.array(boxes, float).reshape(-1, 1, 4), np.array(others, float).reshape(1, -1, 4)
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    common = sides.clip(0).prod(axis=2)
-    return np.asarray(common / np.maximum(a[..., 2:].prod(axis=2) + b[..., 2:].prod(axis=2) - common, 1e-12))
+    a, b = (np.array(each, float).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4) for each in (boxes, others))
+    return np.asarray(iou(a[:, None], b), float)

@@ -86,7 +86,6 @@ def _independent_trials(wrong: NDArray[np.bool_], parts: NDArray[np.intp]) -> fl
         return count
     variance = count / (count - 1) * float((np.bincount(parts, wrong - share) ** 2).sum()) / len(wrong) ** 2
     quantile = (1 + CONFIDENCE) / 2
-    doubt = (
-        float(stdtrit(len(wrong) - 1, quantile) / stdtrit(count - 1, quantile)) ** 2
-    )  # few parts tell a spread badly
+    # Few parts tell a spread badly.
+    doubt = float(stdtrit(len(wrong) - 1, quantile) / stdtrit(count - 1, quantile)) ** 2
     return max(count, min(share * (1 - share) / max(variance, 1e-12), len(wrong)) * doubt)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from models.evaluation.drawing import Line, chart, picture
-from models.evaluation.judge import LEAST_SCORE, Evaluation, percent
+from models.evaluation.finding import LEAST_SCORE
+from models.evaluation.judge import Evaluation, percent
 from models.evaluation.mistakes import Kind, worst_mistakes
 from models.evaluation.precision import RECALLS
 from models.evaluation.rates import CONFIDENCE

@@ -1,34 +1,29 @@
 """ELANet's unsupervised loss, and MEF-SSIM in a form that can be descended. Images run from 0 to 1."""
 
-import pickle
-from pathlib import Path
-
 import numpy as np
 import torch
-import torchvision
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imaging.errors import InputError
 from imaging.quality import GAUSSIAN, MEF_SCALE_WEIGHTS, WINDOW_PX, desired_mix
+from models.training.pretrained import IMAGENET_MEAN, IMAGENET_STD, load_vgg16
 
 MSE_WEIGHT = 20.0  # the paper's lambda
 VARIATION_WEIGHT = 20.0
 _C1, _C2 = 0.01**2, 0.03**2
-_IMAGENET_MEAN, _IMAGENET_SPREAD = 0.449, 0.226
 
 
 class InformationMeasure(nn.Module):
     """How much each exposure has to show: the gradient energy of VGG-16's five stages, or of five image scales."""
 
-    def __init__(self, vgg16: Path | None) -> None:
+    def __init__(self, vgg16: str | None) -> None:
         super().__init__()
-        self.vgg = None if vgg16 is None else _load_vgg(vgg16)
+        self.vgg = None if vgg16 is None else load_vgg16(vgg16, "--vgg16")
 
     @torch.no_grad()
     def forward(self, scenes: Tensor) -> Tensor:
         """From scenes x exposures x 1 x rows x columns to each exposure's share of its scene's loss."""
-        maps = (scenes.flatten(0, 1) - _IMAGENET_MEAN) / _IMAGENET_SPREAD
+        maps = (scenes.flatten(0, 1) - IMAGENET_MEAN) / IMAGENET_STD
         maps, layers = (maps.expand(-1, 3, -1, -1), self.vgg) if self.vgg else (maps, [nn.AvgPool2d(2)] * 5)
         energies = []
         for layer in layers:
@@ -63,16 +58,6 @@ def mef_ssim_loss(scenes: Tensor, fused: Tensor) -> Tensor:
         score = score * similarity.mean((1, 2)).clamp(min=1e-3) ** weight
         exposures, fused = functional.avg_pool2d(exposures, 2), functional.avg_pool2d(fused, 2)
     return 1 - score.mean()
-
-
-def _load_vgg(path: Path) -> nn.Sequential:
-    layers: nn.Sequential = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
-    try:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-        layers.load_state_dict({name: stored[f"features.{name}"] for name in layers.state_dict()})
-    except (OSError, RuntimeError, EOFError, KeyError, TypeError, pickle.UnpicklingError):
-        raise InputError(f"Cannot read VGG-16 weights from {path}. Give torchvision's vgg16 .pth file.") from None
-    return layers
 
 
 def _gradient_energy(maps: Tensor) -> Tensor:

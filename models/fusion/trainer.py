@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from models.fusion.fuser import SHRINK, Fuser
 from models.fusion.losses import InformationMeasure, mef_ssim_loss, paper_loss
 from models.fusion.network import ELANet
 from models.training.export import Export
-from models.training.loop import DEVICE, descend, mixed_precision, one_cycle, tensor
+from models.training.loop import CLOSING_S, DEVICE, descend, mixed_precision, one_cycle, tensor
 
 Bracket = Sequence[Image]  # darkest first
 
@@ -50,7 +49,7 @@ class FusionTrainer:
     limits = "It fuses brightness, and colour is mixed classically. The exposures must be aligned."
 
     def __init__(
-        self, design: Design, brackets: Sequence[Bracket], held_out: Sequence[Bracket], data: str, vgg16: Path | None
+        self, design: Design, brackets: Sequence[Bracket], held_out: Sequence[Bracket], data: str, vgg16: str | None
     ) -> None:
         self.design, self.brackets, self.held_out, self.data = design, brackets, held_out, data
         self.network = ELANet(design.width, design.groups, refines=design.refines).to(DEVICE)
@@ -89,6 +88,9 @@ class FusionTrainer:
         if self.design.refines:
             inputs["draft"] = np.ascontiguousarray(fuse_gradients(greys, detail_weights(greys))[None, None])
         return Export(self.network, inputs, {"exposures": (0, 2, 3), "draft": (2, 3)})
+
+    def closing_s(self, step_s: float) -> float:
+        return CLOSING_S
 
     def _crop(self, brackets: Sequence[Bracket], count: int, rng: np.random.Generator) -> list[Image]:
         bracket, side = brackets[int(rng.integers(len(brackets)))], self.design.crop_px

@@ -19,7 +19,7 @@ from models.restoration.network import SCALES_PX, Generator, middle, shrunk
 from models.restoration.pairs import DAMAGES, Feature, Pair, make_pair, training_pair
 from models.restoration.restorer import NOISE_LENGTH, Restorer
 from models.training.export import Export, load_weights
-from models.training.loop import DEVICE, descend, mixed_precision, one_cycle, tensor
+from models.training.loop import CLOSING_S, DEVICE, descend, mixed_precision, one_cycle, tensor
 
 RECONSTRUCTION = (2.5, 5.0, 10.0)  # the paper's lambda at 32, 64 and 128 px
 
@@ -124,6 +124,9 @@ class RestorerTrainer:
 
     def export(self, rng: np.random.Generator) -> Export:
         return Export(self.generator, self._inputs([training_pair(self.features, rng)]))
+
+    def closing_s(self, step_s: float) -> float:
+        return CLOSING_S
 
     def _inputs(self, pairs: Sequence[Pair]) -> dict[str, Floats]:
         damaged = np.stack([pair.damaged for pair in pairs]) / np.float32(255)

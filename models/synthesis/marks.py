@@ -1,13 +1,13 @@
-"""Masks as marks, and back."""
+"""The geometry of marks: from masks, to masks, and clear of them."""
 
 from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from imaging.pixels import Floats, Image
-from models.datasets import Mark
+from models.datasets import Mark, Sample
 from models.defects import Extent
 
 
@@ -31,3 +31,9 @@ def filled(shape: tuple[int, ...], polygons: Iterable[Floats]) -> Image:
     for polygon in polygons:
         cv2.fillPoly(mask, [np.round(polygon - 0.5).astype(np.int32)], (1,))
     return mask
+
+
+def is_sound(host: Sample, low: ArrayLike, high: ArrayLike) -> bool:
+    """Whether the box between those corners misses all of the host's own defects."""
+    (left, top), (right, bottom), boxes = np.asarray(low), np.asarray(high), (mark.box for mark in host.marks)
+    return not any(x < right and left < x + w and y < bottom and top < y + h for x, y, w, h in boxes)

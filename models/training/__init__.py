@@ -1,1 +1,1 @@
-"""What all trainers share: one loop, and one checked export. Needs the `train` extra."""
+"""What all trainers share: one loop, one checked export, and pretrained networks."""

@@ -5,7 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -40,13 +40,8 @@ class Trainer(Protocol):
 
     def export(self, rng: np.random.Generator) -> Export: ...
 
-
-@runtime_checkable
-class Closing(Protocol):
-    """A trainer whose judging and export take a time that depends on its data."""
-
     def closing_s(self, step_s: float) -> float:
-        """How long they will take, on a machine that takes `step_s` for a step."""
+        """How long judging and export will take, on a machine that takes `step_s` for a step."""
 
 
 @dataclass
@@ -54,6 +49,10 @@ class Spent:
     steps: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+
+    @property
+    def step_s(self) -> float:
+        return self.seconds / max(self.steps, 1)
 
 
 def train(make: Callable[[], Trainer], plan: Plan, report: Callable[[str], None], clock: Clock = SYSTEM_CLOCK) -> Card:
@@ -125,7 +124,7 @@ def _run(trainer: Trainer, plan: Plan, spent: Spent, report: Callable[[str], Non
     reported_s = saved_s = spent.seconds
     recent: list[dict[str, float]] = []
     opening_s = 0.0 if plan.began_s is None else clock.now_s() - plan.began_s
-    while (progress := plan.progress(spent.steps, spent.seconds, opening_s + _closing_s(trainer, spent))) < 1:
+    while (progress := plan.progress(spent.steps, spent.seconds, opening_s + trainer.closing_s(spent.step_s))) < 1:
         # Seeded by the step's number, so a resumed run sees the batches that an unbroken one would.
         losses = trainer.step(np.random.default_rng([plan.seed, spent.steps]), progress)
         if not all(map(math.isfinite, losses.values())):
@@ -140,10 +139,6 @@ def _run(trainer: Trainer, plan: Plan, spent: Spent, report: Callable[[str], Non
         if spent.seconds - saved_s >= CHECKPOINT_EVERY_S:
             _save_checkpoint(trainer, plan, spent)
             saved_s = spent.seconds
-
-
-def _closing_s(trainer: Trainer, spent: Spent) -> float:
-    return trainer.closing_s(spent.seconds / max(spent.steps, 1)) if isinstance(trainer, Closing) else CLOSING_S
 
 
 def _identity(trainer: Trainer, plan: Plan) -> str:

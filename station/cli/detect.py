@@ -1,27 +1,30 @@
-"""`station detect` and `station quantize`."""
+"""`station detect` and `station heatmap`."""
 
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from imaging.errors import InputError, StationError
-from station.cli.dataset import Folders, PartOption, UnlabelledOption, tell_notes
 from station.cli.image_options import BOX, Images, list_images, parse_box
-from station.cli.models import Out, Provider, Threads
+from station.cli.model_options import (
+    Mode,
+    ModelFile,
+    Overlap,
+    Provider,
+    Threads,
+    TilePx,
+    spare,
+)
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 app = typer.Typer()
 
 Row = dict[str, Any]
-ModelFile = Annotated[Path, typer.Argument(help="An ONNX file from `station train`, or exported from Ultralytics.")]
-Mode = Annotated[Literal["auto", "tiles", "whole"], typer.Option(help="auto tiles a frame that is over 1280 px long.")]
-TilePx = Annotated[int | None, typer.Option(help="A tile's side. By default the model's size, or 640.")]
-Overlap = Annotated[float, typer.Option(help="The share of a tile that its neighbour sees too.")]
 
 
 @app.command()
@@ -40,11 +43,11 @@ def detect(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Find defects in images."""
+    from imaging.cores import local_cores
     from imaging.files import read_image, write_image
     from models.detection import Tiling
     from models.detection.overlay import draw_defects
     from models.finders import load_finder
-    from station.matching.cores import local_cores
 
     paths, regions = list_images(images), [parse_box(text, "--region") for text in region or []]
     pictures = _overlay_names(paths, overlay) if overlay else {}
@@ -84,73 +87,31 @@ def detect(
 
 
 @app.command()
-def quantize(
-    model: ModelFile,
-    folders: Folders,
-    out: Out,
-    part: PartOption = None,
-    unlabelled: UnlabelledOption = "auto",
-    tiling: Mode = "auto",
-    tile_px: TilePx = None,
-    overlap: Overlap = 0.25,
-    threads: Threads = None,
+def heatmap(
+    image: Annotated[Path, typer.Argument(help="The image to grade.")],
+    out: Annotated[Path, typer.Option(help="The picture to write: the image, tinted where defects are likely.")],
+    model: Annotated[Path | None, typer.Option(help="A patch classifier. By default the shipped one.")] = None,
+    region: Annotated[list[str] | None, typer.Option(help="Grade only this box, x,y,width,height. Repeatable.")] = None,
+    scale: Annotated[
+        float | None, typer.Option(help="Resize the image by this, in place of the card's figure.")
+    ] = None,
+    min_score: Annotated[float | None, typer.Option(min=0.001, max=1, help="List defects from this score.")] = None,
+    provider: Provider = "auto",
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Make a detector faster on a CPU with 8-bit integers, if that costs under one point of AP. Needs `onnx`."""
-    try:
-        from models.detection.int8 import try_int8
-    except ModuleNotFoundError as error:
-        raise StationError(f"Quantizing needs {error.name}. Run: pip install -c constraints.txt onnx") from None
-    import random
+    """Draw the patch classifier's heat map over an image, and list its defects."""
+    from imaging.files import read_image, write_image
+    from models.classifier import PatchClassifier
 
-    from imaging.files import read_image, replacing
-    from models.datasets import load_dataset
-    from models.detection import Detector, Tiling
-    from models.evaluation import Precision, average_precision
-    from models.finders import load_finder
-    from models.runtime import read_model
-    from station.cli.record_options import with_progress
-    from station.matching.cores import local_cores
-
-    if out.suffix.lower() != ".onnx" or (out.exists() and model.exists() and out.samefile(model)):
-        raise InputError(f"{out} would be lost. Give --out a name that ends in .onnx, and is not the model's own.")
-    card = getattr(finder := load_finder(model, "cpu"), "card", None)
-    data = load_dataset(folders, seed=card.seed if card else 0, part=part, unlabelled=unlabelled)
-    tell_notes(data.notes)
-    if not set(data.labels) & set(finder.labels):
-        raise InputError(f"{model} finds {', '.join(finder.labels)}, but the data set has {', '.join(data.labels)}.")
-    judged, others = data.split("val"), data.split("train")
-    if not any(sample.marks for sample in judged) or not others:
-        raise InputError(
-            "This needs training images to calibrate on, and held-out defects to judge by. Add more parts."
-        )
-    random.Random(0).shuffle(others)
-    others.sort(key=lambda sample: not sample.marks)
-
-    def judge(detector: Detector) -> Precision:
-        shown = with_progress(judged, len(judged))
-        found = [detector.find(read_image(sample.path, colour=True), min_score=0.001) for sample in shown]
-        return average_precision(data.labels, judged, found)
-
-    trial = try_int8(
-        read_model(model),
-        model,
-        (read_image(sample.path, colour=True) for sample in others),
-        judge,
-        threads=threads or local_cores(),
-        tiling=Tiling(tiling, tile_px, overlap),
-    )
-    if trial.content is None or trial.after is None:
-        raise StationError(f"{trial.verdict} Nothing was written.")
-    with replacing(out) as draft:
-        draft.write_bytes(trial.content)
-    rows = [
-        {"model": str(path), "ap50": 100 * ap.map50, "ap50_95": 100 * ap.map50_95, "images": len(judged)}
-        for path, ap in ((model, trial.before), (out, trial.after))
-    ]
-    name = Column("model", max(len(str(model)), len(str(out))))
-    print_rows(rows, [name, Column("ap50", 5, 1), Column("ap50_95", 5, 1), Column("images", 0, 0)], form)
-    tell(trial.verdict)
+    spare([image], out)
+    regions = [parse_box(text, "--region") for text in region or ()]
+    finder, pixels = PatchClassifier.load(model, provider, scale=scale), read_image(image, colour=True)
+    heat_map = finder.heat_map(pixels, regions)
+    write_image(out, heat_map.over(pixels))
+    defects = heat_map.defects(min_score or finder.min_score)
+    rows = ({"label": each.label, "score": round(each.score, 4), "box": list(each.box)} for each in defects)
+    print_rows(rows, [Column("label", max(map(len, finder.labels))), Column("score", 5, 3), Column("box")], form)
+    tell(f"Wrote {out}. Its hottest cell is {heat_map.heat.max():.3f}; the model's threshold is {finder.min_score:g}.")
 
 
 def _shown(rows: Iterable[Row], form: Format, counts: Counter[str]) -> Iterator[Row]:

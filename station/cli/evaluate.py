@@ -1,6 +1,5 @@
 """`station evaluate`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,7 +7,7 @@ import typer
 
 from imaging.errors import InputError
 from station.cli.dataset import Folders, PartOption, UnlabelledOption, tell_notes
-from station.cli.models import Provider, Threads
+from station.cli.model_options import Provider, Threads, load_samples
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 from station.cli.record_options import with_progress
 
@@ -40,23 +39,21 @@ def evaluate(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Measure a model on labelled images that it has not seen: AP, escapes and false rejects."""
+    from imaging.cores import local_cores
     from imaging.files import replacing
-    from models.datasets import load_dataset
+    from models.evaluation import find_all
     from models.evaluation.choice import choose_images
-    from models.evaluation.judge import find_all, judge
+    from models.evaluation.judge import judge
     from models.finders import load_finder
-    from models.runtime import Model, is_ours, read_model
 
     wanted = _share(escape_rate)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report} would be replaced by a web page. Give the report a name that ends in .html.")
     finder = load_finder(model, provider)
-    card = Model.load(model, None, "cpu").card if is_ours(read_model(model)) else None
-    seed = (card.seed if card else 0) if seed is None else seed
-    dataset = load_dataset(folders, seed, part=part, unlabelled=unlabelled)
-    tell_notes(dataset.notes)
-    choice = choose_images(dataset, split, card)
-    found = list(with_progress(find_all(finder, choice.samples, threads or os.cpu_count() or 1), len(choice.samples)))
+    seed = (finder.card.seed if finder.card else 0) if seed is None else seed
+    dataset = load_samples(folders, seed, part, unlabelled)
+    choice = choose_images(dataset, split, finder.card)
+    found = list(with_progress(find_all(finder, choice.samples, threads or local_cores()), len(choice.samples)))
     evaluation = judge(model.name, finder.labels, dataset, choice, found, min_score or finder.min_score, wanted)
     if form is Format.JSONL:
         rows = [*evaluation.class_rows(), *evaluation.rate_rows(), evaluation.target_row(), evaluation.summary()]

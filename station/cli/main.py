@@ -4,14 +4,16 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from imaging.cache import ensure_kernel_cache
 from imaging.errors import StationError
+from station import __version__
 from station.cli import (
     calibrate,
     cell,
-    classifier,
     dataset,
     demo,
     detect,
@@ -20,12 +22,14 @@ from station.cli import (
     imaging,
     init,
     models,
+    quantize,
     recipe,
     record,
     records,
     replay,
     soak,
     synthesize,
+    train,
     users,
 )
 from station.cli import revisions as revisions  # adds its commands to `station recipe`
@@ -53,16 +57,32 @@ for commands in (
     record,
     calibrate,
     dataset,
+    train,
     models,
-    classifier,
     synthesize,
     detect,
     evaluate,
+    quantize,
     imaging,
     devices,
     users,
 ):
     app.add_typer(commands.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"station {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    ensure_kernel_cache()
 
 
 def main() -> None:

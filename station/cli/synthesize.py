@@ -3,16 +3,15 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from imaging.errors import InputError
-from station.cli.dataset import tell_notes
 from station.cli.output import Column, Format, print_rows, tell
 
 if TYPE_CHECKING:
-    from models.datasets import Dataset, Sample
+    from models.datasets import Sample
     from models.synthesis.output import Made
 
 app = typer.Typer()
@@ -20,6 +19,7 @@ synthesize = typer.Typer(help="Make training images of rare defects, and prove t
 app.add_typer(synthesize, name="synthesize")
 
 Count = Annotated[int, typer.Option(min=1, max=100_000, help="How many images to make.")]
+Classes = Annotated[list[str] | None, typer.Option("--class", help="Only this class. It may be given several times.")]
 
 
 def check_out(out: Path, folders: Sequence[Path] = ()) -> None:
@@ -32,15 +32,8 @@ def check_out(out: Path, folders: Sequence[Path] = ()) -> None:
         raise InputError(f"{out} already exists, and nothing in it is overwritten. Name a new folder.")
 
 
-def load_real(
-    folders: Sequence[Path], seed: int, part: str | None, unlabelled: Literal["auto", "good", "skip"]
-) -> "Dataset":
-    """Split as `station train` would split it with this seed."""
-    from models.datasets import load_dataset
-
-    dataset = load_dataset(folders, seed, part=part, unlabelled=unlabelled)
-    tell_notes(dataset.notes)
-    return dataset
+def generators_of(out: Path) -> Path:
+    return Path(f"{out.resolve()}-generators")
 
 
 def write_made(

@@ -11,9 +11,16 @@ import typer
 from imaging.clock import SYSTEM_CLOCK
 from imaging.errors import InputError
 from station.cli.dataset import Folders, OutOption, PartOption, UnlabelledOption, tell_notes
-from station.cli.models import Preset, Resume, Steps, Threads, make_plan
+from station.cli.model_options import (
+    Preset,
+    Resume,
+    Steps,
+    Threads,
+    load_samples,
+    make_plan,
+)
 from station.cli.output import Format, FormatOption, tell
-from station.cli.synthesize import Count, check_out, load_real, synthesize, write_made
+from station.cli.synthesize import Classes, Count, check_out, generators_of, synthesize, write_made
 
 if TYPE_CHECKING:
     from models.synthesis.output import Made
@@ -22,8 +29,6 @@ if TYPE_CHECKING:
 BLENDING_S = 0.05  # kept back from a GAN's training, for each image
 LEAST_BLENDING_S = 30  # so that a short budget, or a GAN that overran it, still gives images
 REPORT_EVERY_S = 15
-
-Classes = Annotated[list[str] | None, typer.Option("--class", help="Only this class. It may be given several times.")]
 
 
 @synthesize.command()
@@ -57,7 +62,7 @@ def patches(
     """Blend real or generated defects into good images, and label them."""
     deadline_s = SYSTEM_CLOCK.now_s() + 60 * minutes
     check_out(out, folders)
-    work = out.absolute().with_name(f"{out.absolute().name}.generators")
+    work = generators_of(out)
     if source != "gan" and (preset != "small" or steps or backbone or resume):
         raise InputError("--preset, --steps, --backbone and --resume are for training a GAN. Add --source gan.")
     plan = make_plan(work / "0.onnx", preset, minutes, steps, seed, threads, resume) if source == "gan" else None
@@ -66,7 +71,7 @@ def patches(
     from models.synthesis.patches.regions import key_regions
     from models.synthesis.patches.stock import Stock
 
-    dataset = load_real(folders, seed, part, unlabelled)
+    dataset = load_samples(folders, seed, part, unlabelled)
     real = real_sources(dataset)
     stock = Stock(real, classes or (), seed)
     maker = Maker(stock, key_regions(real, stock.labels, regions), refine)

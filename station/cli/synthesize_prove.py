@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imaging.errors import InputError
+from imaging.extras import require
 from station.cli.dataset import Folders, OutOption, PartOption, SeedOption, UnlabelledOption, tell_notes
-from station.cli.models import Resume, Threads, make_plan
+from station.cli.model_options import (
+    Resume,
+    Threads,
+    load_samples,
+    make_plan,
+)
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
-from station.cli.synthesize import Count, check_out, load_real, synthesize
-from station.cli.synthesize_patches import Classes, made_images
+from station.cli.synthesize import Classes, Count, check_out, synthesize
+from station.cli.synthesize_patches import made_images
 
 if TYPE_CHECKING:
     from models.datasets import Dataset
@@ -36,7 +42,7 @@ def cut(
     from recipes.archive import new_folder
 
     check_out(out, folders)
-    dataset = load_real(folders, seed, part, unlabelled)
+    dataset = load_samples(folders, seed, part, unlabelled)
     few, test = cut_down(dataset, each, good, classes or (), seed)
     shown = {mark.label for sample in few for mark in sample.marks}
     labels = tuple(label for label in dataset.labels if label in shown)
@@ -75,6 +81,7 @@ def prove(
 ) -> None:
     """Train with and without synthetic images, test on real ones of other parts, and say whether to use them."""
     plan = make_plan(out / "run.onnx", "small", minutes, steps, seed, threads, resume)
+    require("train", "A proof", "ultralytics")
     from models.synthesis.proof.arms import ORDINARY, PLAIN, assemble
 
     begun = any((out / name).exists() for name in ("proof.json", "patches/data.yaml"))
@@ -88,13 +95,13 @@ def prove(
             _make_patches(assemble(folders, (), test or (), seed, part, unlabelled).real, synthetic[0], count, seed)
     trial = assemble(folders, synthetic, test or (), seed, part, unlabelled)
     tell_notes(trial.notes)
-    from models.detection.training.backbone import DEFAULT_BACKBONE
     from models.detection.training.trainer import Choices
     from models.synthesis.proof.runs import Runner
     from models.synthesis.proof.verdict import judge
+    from models.training.pretrained import RESNET
 
     arms = [*[PLAIN] * plain, ORDINARY, *trial.synthetic]
-    results = Runner(trial, Choices(backbone=backbone or DEFAULT_BACKBONE), plan, tell).run_all(arms, seeds)
+    results = Runner(trial, Choices(backbone=backbone or RESNET), plan, tell).run_all(arms, seeds)
     _print_proof(judge(results, trial.test, trial.labels), form)
 
 

@@ -1,16 +1,17 @@
 """`station synthesize quality`."""
 
-import importlib.util
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from imaging.errors import InputError, StationError
+from imaging.errors import InputError
+from imaging.extras import require
 from station.cli.dataset import Folders, PartOption, SeedOption, UnlabelledOption
+from station.cli.model_options import load_samples
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
-from station.cli.synthesize import load_real, synthesize
+from station.cli.synthesize import synthesize
 
 
 @synthesize.command()
@@ -31,8 +32,7 @@ def quality(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Measure synthetic defects against real ones: FID, KID, and each one's nearest real neighbour."""
-    if not importlib.util.find_spec("torchmetrics"):
-        raise StationError('FID and KID need the train extra. Run: pip install -c constraints.txt -e ".[train]"')
+    require("train", "Grading synthetic images", "timm", "torchmetrics")
     from imaging.files import is_image_name, write_image
     from models.datasets.load import roots_of
 
@@ -40,7 +40,7 @@ def quality(
     sheet = out or Path(f"{roots_of([synthetic])[0].resolve()}-nearest.jpg")
     if not is_image_name(sheet) or any(sheet.resolve().is_relative_to(root.resolve()) for root in roots):
         raise InputError(f"The sheet cannot be {sheet}. Give --out a .jpg or .png file outside the data sets.")
-    dataset = load_real(roots, seed, part, unlabelled)
+    dataset = load_samples(roots, seed, part, unlabelled)
     from models.synthesis.quality.distances import Features
     from models.synthesis.quality.grade import caveats, grade, neighbour_sheet
 

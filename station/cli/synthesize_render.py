@@ -10,8 +10,11 @@ import typer
 from imaging.clock import SYSTEM_CLOCK
 from imaging.errors import InputError
 from station.cli.dataset import OutOption, PartOption, UnlabelledOption
+from station.cli.model_options import (
+    load_samples,
+)
 from station.cli.output import Format, FormatOption, tell
-from station.cli.synthesize import Count, check_out, load_real, synthesize, write_made
+from station.cli.synthesize import Count, check_out, synthesize, write_made
 
 
 class Flaw(StrEnum):
@@ -51,7 +54,7 @@ def render(
     check_out(out, folders or ())
     if label is not None and (not label.strip() or says_good(label)):
         raise InputError(f'A class called "{label}" would be read as no defect. Give --label another name.')
-    dataset = load_real(folders, seed, part, unlabelled) if folders else None
+    dataset = load_samples(folders, seed, part, unlabelled) if folders else None
     real = real_sources(dataset) if dataset else []
     known = {each.casefold(): each for each in dataset.labels} if dataset else {}
     label = label and known.get(label.casefold(), label)

@@ -9,9 +9,16 @@ import typer
 from imaging.errors import InputError
 from models.synthesis.translation.presets import Name
 from station.cli.dataset import Folders, OutOption, PartOption, UnlabelledOption
-from station.cli.models import Minutes, Resume, Seed, Threads, make_plan
+from station.cli.model_options import (
+    Minutes,
+    Resume,
+    Seed,
+    Threads,
+    load_samples,
+    make_plan,
+)
 from station.cli.output import Format, FormatOption, tell
-from station.cli.synthesize import Count, check_out, load_real, synthesize, write_made
+from station.cli.synthesize import Classes, Count, check_out, generators_of, synthesize, write_made
 
 
 @synthesize.command()
@@ -21,7 +28,7 @@ def translate(
     minutes: Minutes = 10,
     count: Count = 600,
     preset: Annotated[Name, typer.Option(help="TC-CycleGAN for a CPU or as published, or plain CycleGAN.")] = "small",
-    label: Annotated[list[str] | None, typer.Option(help="Make only this class. Repeatable.")] = None,
+    classes: Classes = None,
     tile_px: Annotated[
         int | None, typer.Option("--tile", min=32, max=640, help="A tile's side, in place of the preset's.")
     ] = None,
@@ -37,15 +44,15 @@ def translate(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Train TC-CycleGAN for each class, and turn good images into defective ones."""
-    kept = generators or Path(f"{out.resolve()}-generators")
+    kept = generators or generators_of(out)
     plan = replace(make_plan(kept / "class.onnx", "small", minutes, steps, seed, threads, resume), out=kept)
     check_out(out, folders)
     if kept.is_file() or kept.resolve().is_relative_to(out.resolve()):
         raise InputError(f"The generators cannot be kept in {kept}. Give --generators a folder outside {out}.")
-    dataset = load_real(folders, seed, part, unlabelled)
+    dataset = load_samples(folders, seed, part, unlabelled)
     from models.synthesis.output import real_sources
     from models.synthesis.translation import run
 
     real = real_sources(dataset)
-    made = run.translate(real, run.Order(preset, count, label or (), tile_px), plan, tell)
+    made = run.translate(real, run.Order(preset, count, classes or (), tile_px), plan, tell)
     write_made(made, out, "translate", form, dataset.labels, real, folders)

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
 
 from imaging.errors import InputError
-from imaging.files import read_image
 from models.card import Card, Sight
 from models.classifier.examples import FIRST_LABEL, RENDERED_LABELS, Example, photographed, rendered
 from models.classifier.grading import SCALES, STRIDE_PX, cell_px_at
@@ -16,13 +14,13 @@ from models.datasets import fingerprint
 from models.datasets.sample import Dataset, Sample, Split
 from models.training.loop import HELD_OUT, train
 from models.training.plan import Plan
+from models.training.samples import channels_of
 
 RENDER_PX, HELD_OUT_RENDER_PX = 160, 320
 MAX_RENDERS, RENDERS_PER_MINUTE = 10_000, 1000
 USUAL_DEFECT_PX, LEAST_DEFECT_PX = 40, 3
 MAX_LABELS = 256 - FIRST_LABEL
 MAX_MEMORY_GB = 6
-COLOUR_LEVELS = 12  # JPEG alone puts a grey picture's channels a little apart
 
 RENDERED_LIMITS = (
     "It has seen only renders of metal and grained plastic. Set the scale so that scratches are 2 to 7 px wide. "
@@ -72,7 +70,7 @@ def _from_dataset(dataset: Dataset, scale: float | None, plan: Plan, report: Cal
     if len(dataset.labels) > MAX_LABELS:
         raise InputError(f"{dataset.name} has {len(dataset.labels)} labels. The classifier takes up to {MAX_LABELS}.")
     scale = STRIDE_PX / cell_px_at(fitting_scale(samples) if scale is None else scale)
-    channels = 3 if plan.preset == "paper" or _coloured(samples) else 1
+    channels = 3 if plan.preset == "paper" else channels_of(samples)
     memory_gb = sum(math.prod(sample.size) for sample in dataset.samples) * scale**2 * (channels + 1) / 1e9
     if memory_gb > MAX_MEMORY_GB:
         raise InputError(
@@ -97,9 +95,3 @@ def fitting_scale(samples: Sequence[Sample]) -> float:
     sides = np.maximum([mark.box[2:] for sample in samples for mark in sample.marks], 1)
     usual_px, thin_px = np.median(np.sqrt(sides.prod(axis=1))), np.quantile(sides.min(axis=1), 0.1)
     return float(np.clip(max(USUAL_DEFECT_PX / usual_px, LEAST_DEFECT_PX / thin_px), SCALES[0], 1))
-
-
-def _coloured(samples: Sequence[Sample]) -> bool:
-    marked = [sample for sample in samples if sample.marks]
-    images = (read_image(sample.path, colour=True) for sample in marked[:: math.ceil(len(marked) / 8)])
-    return any(image.ndim == 3 and cv2.absdiff(image[..., 0], image[..., 2]).max() > COLOUR_LEVELS for image in images)

@@ -22,7 +22,7 @@ HELD_OUT_EVERY = 7
 KEPT_SIDE_PX = 1024  # of a larger scene only the most detailed square is kept, which bounds memory
 
 
-def train_fusion(folders: Sequence[Path], vgg16: Path | None, plan: Plan, report: Callable[[str], None]) -> Card:
+def train_fusion(folders: Sequence[Path], vgg16: str | None, plan: Plan, report: Callable[[str], None]) -> Card:
     design = DESIGNS[plan.preset]
     if folders:
         brackets = list(_read_brackets(folders, design.crop_px, report))

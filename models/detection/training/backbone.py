@@ -1,41 +1,14 @@
 """A pretrained ResNet under a light feature pyramid. ImageNet's features are what make minutes of training enough."""
 
-from pathlib import Path
 from typing import Self
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imaging.errors import StationError
+from models.training.pretrained import IMAGENET_MEAN, IMAGENET_STD
 
-DEFAULT_BACKBONE = "resnet18.a1_in1k"
-UNTRAINED = "untrained"
 STRIDES = (8, 16, 32)
-IMAGENET_MEAN, IMAGENET_STD = 0.45, 0.226
-
-
-def load_resnet(source: str) -> nn.Module:
-    """A ResNet by its name in timm, a ResNet-18 from a file of weights, or an untrained one."""
-    try:
-        if source == UNTRAINED:
-            resnet = timm.create_model("resnet18")
-        elif Path(source).is_file():
-            resnet = timm.create_model("resnet18", pretrained=True, pretrained_cfg_overlay={"file": source})
-        else:
-            resnet = timm.create_model(source, pretrained=True)
-    except Exception as error:  # the hub's, the file formats' and timm's own have no common base
-        raise StationError(
-            f'Cannot load the backbone "{source}": {str(error).splitlines()[0]}\nIts first use downloads it from '
-            f"huggingface.co. With no internet, copy model.safetensors of timm/{DEFAULT_BACKBONE} to this machine, "
-            "and give its path to --backbone."
-        ) from None
-    if not isinstance(resnet, timm.models.ResNet) or not isinstance(resnet.conv1, nn.Conv2d):
-        raise StationError(
-            f'The backbone "{source}" is not a plain ResNet. Try {DEFAULT_BACKBONE} or resnet50.a1_in1k.'
-        )
-    return resnet
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:

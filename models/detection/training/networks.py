@@ -11,8 +11,9 @@ from torchvision.ops import box_convert
 import models.detection.training.quiet  # noqa: F401
 from imaging.errors import InputError
 from models.detection.decode import Layout
-from models.detection.training.backbone import STRIDES, Pyramid, load_resnet
+from models.detection.training.backbone import STRIDES, Pyramid
 from models.training.loop import mixed_precision
+from models.training.pretrained import load_resnet
 
 # isort: split
 from ultralytics.nn.modules import Detect, Index, RTDETRDecoder

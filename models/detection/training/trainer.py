@@ -10,35 +10,33 @@ import torch
 from torch import nn
 
 from imaging.errors import InputError
-from imaging.files import read_image
 from imaging.pixels import Floats
 from models.card import Card, Kind, Preset, Sight
 from models.datasets import fingerprint
 from models.datasets.sample import Dataset, Sample
 from models.detection import Detector, Network
-from models.detection.training.backbone import DEFAULT_BACKBONE
 from models.detection.training.batches import ORDINARY, Batches, Jitter
 from models.detection.training.framing import STRIDE, choose_framing
 from models.detection.training.networks import Architecture, as_published, on_resnet
-from models.evaluation import average_precision, choose_threshold
+from models.evaluation import average_precision, choose_threshold, find_all
 from models.training.average import WeightAverage
 from models.training.export import Export
 from models.training.loop import DEVICE, descend, one_cycle, tensor, train
 from models.training.plan import Plan
+from models.training.pretrained import RESNET
+from models.training.samples import channels_of
 
 BATCH = 16
 LEARNING_RATES: dict[Architecture, float] = {"yolov8": 2e-3, "rtdetr": 5e-4}
 PRETRAINED_PACE = 0.5
 WEIGHT_DECAY = 0.05
-JUDGED_SCORE = 0.001
-COLOUR_SAMPLES = 12
 EXPORT_STEPS, JUDGING_COST = 40, 1.5  # in the time of a training step, and of one on as many pixels
 
 
 @dataclass(frozen=True)
 class Choices:
     architecture: Architecture = "yolov8"
-    backbone: str = DEFAULT_BACKBONE
+    backbone: str = RESNET
     weights: Path | None = None
     scale: float | None = None
     augment: bool = True
@@ -60,7 +58,7 @@ class DetectorTrainer:
         self.training, self.held_out = dataset.split("train"), dataset.split("val")
         if not any(sample.marks for sample in self.training):
             raise InputError(f"{dataset.name} has no labelled defect to train on. Run `station dataset check` on it.")
-        self.framing, self.channels = choose_framing(self.training, choices.scale), _channels(self.training)
+        self.framing, self.channels = choose_framing(self.training, choices.scale), channels_of(self.training)
         if choices.architecture == "rtdetr":  # it runs at one size
             self.framing = replace(self.framing, wide=None)
         jitter = ORDINARY if choices.augment else Jitter()
@@ -102,8 +100,7 @@ class DetectorTrainer:
         network = Network(
             self._run, self.labels, self.channels, self.net.layout, self._fixed_size, scale=self.sight.scale
         )
-        detector = Detector(network)
-        found = [detector.find(read_image(each.path, colour=True), min_score=JUDGED_SCORE) for each in self.held_out]
+        found = list(find_all(Detector(network), self.held_out))
         self.sight = self.sight.model_copy(update={"min_score": round(choose_threshold(self.held_out, found), 4)})
         precision = average_precision(self.labels, self.held_out, found)
         by_class = {f"ap50 {label}": each.ap50 for label, each in precision.classes.items()}
@@ -137,15 +134,6 @@ class DetectorTrainer:
             for decays in (True, False)
             if (members := [w for w in weights if (w in pretrained, w.ndim > 1) == (old, decays)])
         ]
-
-
-def _channels(samples: list[Sample]) -> int:
-    """One, unless the pictures really have colour: grey is often saved in three channels."""
-    for sample in samples[:: math.ceil(len(samples) / COLOUR_SAMPLES)]:
-        image = read_image(sample.path, colour=True)
-        if image.ndim == 3 and np.ptp(image[::8, ::8, :3], axis=2).mean() > 0.004 * np.iinfo(image.dtype).max:
-            return 3
-    return 1
 
 
 def _count(samples: list[Sample]) -> str:

@@ -10,9 +10,10 @@ import numpy as np
 
 from imaging.pixels import Floats
 from models.datasets import Mark, Sample
+from models.synthesis.marks import is_sound
 from models.synthesis.patches.poisson import Mask, grain_around, membrane, strength
 from models.synthesis.patches.shapes import grown, shapes_of
-from models.synthesis.patches.surface import Surface, Window
+from models.synthesis.patches.surface import Surface
 
 RIM_PX = 3  # around a defect, so that the rim of its patch lies on sound surface
 BOX_FADE = 0.12  # of its width: a box carries other texture along, which must not end in a straight line
@@ -116,17 +117,12 @@ def cut_decoy(like: Patch, draw: Callable[[], Surface], rng: np.random.Generator
             continue
         left, top = rng.integers(room + 1)
         window = slice(top, top + height), slice(left, left + width)
-        if not any(overlaps(window, mark) for mark in surface.sample.marks):
+        if is_sound(surface.sample, (left, top), (left + width, top + height)):
             levels = surface.levels(window)
             contrast, grain = levels - membrane(levels, like.support), grain_around(levels, like.support)
             sources = surface.sample, *like.sources
             found.append(replace(like, label="", contrast=contrast, grain=grain, sources=sources))
     return min(found, key=lambda decoy: strength(decoy.contrast, decoy.shape), default=None)
-
-
-def overlaps(window: Window, mark: Mark) -> bool:
-    (rows, columns), (x, y, width, height) = window, mark.box
-    return bool(columns.start < x + width and x < columns.stop and rows.start < y + height and y < rows.stop)
 
 
 def _contacts(surface: Surface, pixels: Floats, corner: Floats) -> tuple[Contact, ...]:

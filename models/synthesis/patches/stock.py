@@ -6,11 +6,11 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from imaging.errors import InputError
 from models.datasets import Mark, Sample
 from models.synthesis.patches.lines import straightened
 from models.synthesis.patches.patch import Patch, cut_decoy, cut_patch, settle_contacts
 from models.synthesis.patches.surface import Surface
+from models.training.samples import chosen_classes
 
 MAX_PATCHES = 300  # of a class; one with more is not rare
 CACHE_BYTES = 2**30
@@ -28,15 +28,7 @@ class Stock:
         for sample in samples:
             for mark in sample.marks:
                 marks[mark.label].append((sample, mark))
-        if not marks:
-            raise InputError(
-                "No real training image shows a defect, so there is nothing to cut patches from. "
-                "Label some, or use `station synthesize render`, which needs none."
-            )
-        spelling = {label.casefold(): label for label in sorted(marks)}
-        if unknown := [label for label in classes if label.casefold() not in spelling]:
-            raise InputError(f'No training image shows "{unknown[0]}". They show {", ".join(spelling.values())}.')
-        self.labels = list(dict.fromkeys(spelling[label.casefold()] for label in classes or spelling))
+        self.labels = chosen_classes(samples, classes)
         self.samples, self._seed = samples, seed
         largest = max(6 * sample.size[0] * sample.size[1] for sample in samples)
         self.read = lru_cache(max(2, CACHE_BYTES // largest))(lambda index: Surface.read(samples[index]))

@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 
 from imaging.errors import InputError
 from models.datasets import Dataset, Sample
+from models.training.samples import chosen_classes
 
 MOST_PARTS = 0.5  # of those of a class; the rest are the test
 
@@ -16,10 +17,7 @@ def cut_down(
     dataset: Dataset, each: int, good: int, classes: Sequence[str], seed: int
 ) -> tuple[list[Sample], list[Sample]]:
     """Up to `each` images of every class and `good` good ones; and the real images of all other parts."""
-    spelling = {label.casefold(): label for label in dataset.labels}
-    if unknown := [label for label in classes if label.casefold() not in spelling]:
-        raise InputError(f'{dataset.name} has no class "{unknown[0]}". It has {", ".join(dataset.labels)}.')
-    labels = {spelling[label.casefold()] for label in classes or spelling}
+    labels = set(chosen_classes(dataset.samples, classes))
     real = [one for one in dataset.samples if not one.origin and {mark.label for mark in one.marks} <= labels]
     real.sort(key=lambda one: (_rank(seed, one.part), _rank(seed, one.path.name)))
     showing: defaultdict[str, defaultdict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from imaging.clock import SYSTEM_CLOCK
+from imaging.cores import local_cores
 from imaging.errors import InputError
-from imaging.files import read_image, replacing
+from imaging.files import replacing
 from models.datasets.digests import digest, digest_text
-from models.detection.training.trainer import JUDGED_SCORE, Choices, train_detector
+from models.detection.training.trainer import Choices, train_detector
+from models.evaluation import find_all
 from models.evaluation.precision import Matches, match
 from models.finders import load_finder
 from models.synthesis.proof.arms import PLAIN, Trial
@@ -54,8 +56,7 @@ class Runner:
             }
 
     def _test(self, model: Path, result: Path) -> None:
-        finder = load_finder(model, threads=self.plan.threads or 1)
-        found = [finder.find(read_image(one.path, colour=True), min_score=JUDGED_SCORE) for one in self.trial.test]
+        found = list(find_all(load_finder(model), self.trial.test, self.plan.threads or local_cores()))
         arrays = {
             f"{name}{number}": array
             for number, label in enumerate(self.trial.labels)

@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchmetrics.image.fid import FrechetInceptionDistance
 from torchmetrics.image.kid import KernelInceptionDistance
 
-from imaging.errors import StationError
 from imaging.pixels import Image
 from models.training.loop import DEVICE, mixed_precision
+from models.training.pretrained import INCEPTION, load_network
 
-NETWORK = "inception_v3.tv_in1k"
 INPUT_PX, BATCH = 299, 8
 SUBSETS = 50
 LEAST_GROUPS, MOST_GROUPS = 3, 10
@@ -30,17 +28,8 @@ class Kid(NamedTuple):
 
 class Features:
     def __init__(self, weights: Path | None = None) -> None:
-        try:
-            if weights:
-                weights.stat()  # timm's own error for a missing file is empty
-            overlay = {"file": str(weights)} if weights else None
-            network = timm.create_model(NETWORK, pretrained=True, pretrained_cfg_overlay=overlay, num_classes=0)
-        except Exception as error:  # the hub's, the file formats' and timm's own have no common base
-            raise StationError(
-                f"Cannot load {weights or NETWORK}: {error!s:.200}\nIts first use downloads it from "
-                f"huggingface.co. With no internet, copy model.safetensors of timm/{NETWORK} to this machine, and "
-                "give its path to --inception."
-            ) from None
+        network = load_network(str(weights or INCEPTION), INCEPTION, "--inception")
+        network.fc = nn.Identity()
         self._mean, self._std = (
             torch.tensor(network.pretrained_cfg[key], device=DEVICE)[:, None, None]  # type: ignore[index]
             for key in ("mean", "std")

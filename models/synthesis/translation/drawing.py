@@ -11,10 +11,10 @@ from imaging.geometry import Box
 from imaging.pixels import Floats, Image, white_level
 from models.datasets import Mark
 from models.detection.tiles import cover
-from models.synthesis.marks import filled, mark_of
+from models.synthesis.marks import filled, is_sound, mark_of
 from models.synthesis.output import Made
 from models.synthesis.translation.changes import changed_region, within
-from models.synthesis.translation.subject import Subject, is_sound, sketch
+from models.synthesis.translation.subject import Subject, sketch
 from models.synthesis.translation.tiles import REACH_PX, level_of, values_of
 
 OVERLAP = 0.25  # the paper's

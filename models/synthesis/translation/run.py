@@ -1,7 +1,6 @@
 """A whole run: a generator for each class within one budget, and then the images."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from imaging.clock import SYSTEM_CLOCK
+from imaging.cores import local_cores
 from imaging.errors import InputError
 from imaging.files import read_image
 from imaging.pixels import Floats
@@ -25,6 +25,7 @@ from models.synthesis.translation.tiles import Stock
 from models.synthesis.translation.trainer import TranslationTrainer
 from models.training.loop import HELD_OUT, train
 from models.training.plan import Plan
+from models.training.samples import chosen_classes
 
 ATTEMPTS_EACH, LEAST_ATTEMPTS = 10, 50  # a class is given up once fewer than a tenth of its attempts succeed
 EXPORT_STEPS = 25
@@ -42,7 +43,7 @@ class Order:
 def translate(real: Sequence[Sample], order: Order, plan: Plan, report: Callable[[str], None]) -> Iterator[Made]:
     """Train now, and draw as the images are asked for. `plan.out` is the folder that keeps the generators."""
     design = DESIGNS[order.preset]
-    subjects = [study(label, real, design, order.tile_px, plan.seed) for label in _labels(real, order.labels)]
+    subjects = [study(label, real, design, order.tile_px, plan.seed) for label in chosen_classes(real, order.labels)]
     begun = plan.out.is_dir() and any(plan.out.iterdir())
     if plan.resume and not begun:
         raise InputError(f"There is no run to resume in {plan.out}. Leave out --resume.")
@@ -60,15 +61,6 @@ def translate(real: Sequence[Sample], order: Order, plan: Plan, report: Callable
     return (made for drawer, count in drawers for made in _drawn(drawer, count, rng, report))
 
 
-def _labels(real: Sequence[Sample], wanted: Sequence[str]) -> list[str]:
-    known = {mark.label.casefold(): mark.label for sample in real for mark in sample.marks}
-    if not known:
-        raise InputError("No training image has a labelled defect. `station synthesize render` needs none.")
-    if missing := [label for label in wanted if label.casefold() not in known]:
-        raise InputError(f'No training image shows "{missing[0]}". The classes are: {", ".join(known.values())}.')
-    return sorted({known[label.casefold()] for label in wanted or known})
-
-
 def _generator(subject: Subject, preset: Name, count: int, plan: Plan, report: Callable[[str], None]) -> Model:
     sources = digest_text(fingerprint(sample.path for sample in (*subject.defective, *subject.hosts)))
     data = (
@@ -82,7 +74,7 @@ def _generator(subject: Subject, preset: Name, count: int, plan: Plan, report: C
 
     if plan.resume or not plan.out.exists():
         report(f"{subject.label}: trained for {train(make, plan, report).steps} steps.")
-    model = Model.load(plan.out, "generator", threads=plan.threads or os.cpu_count() or 1)
+    model = Model.load(plan.out, "generator", threads=plan.threads or local_cores())
     if model.card.data != data:
         raise InputError(f"{plan.out} is a generator of {model.card.data}. Repeat its options, or delete it.")
     return model

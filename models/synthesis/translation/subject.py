@@ -6,19 +6,17 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from imaging.errors import InputError
-from imaging.files import read_image
 from imaging.pixels import Floats
 from models.datasets import Mark, Sample
 from models.synthesis.marks import polygon_of
 from models.synthesis.translation.presets import TILE_STEP_PX, Design
+from models.training.samples import channels_of
 
 MAX_DEFECTIVE, MAX_HOSTS = 150, 200  # images; a class with more is hardly rare, and each is named in every result
 THICKEST_SHARE = 0.4  # of a tile, so that most tiles show a defect's edge
 LEAST_TILE_PX, LEAST_SCALE = 32, 1 / 16
-COLOUR_LEVELS = 12  # JPEG alone puts a grey picture's channels a little apart
 TURN_DEG, ZOOM = 15.0, 1.3
 
 
@@ -54,9 +52,7 @@ def study(label: str, real: Sequence[Sample], design: Design, tile_px: int | Non
     tile_px = tile_px or max(LEAST_TILE_PX, min(design.tile_px, short_px - short_px % TILE_STEP_PX))
     thick_px = np.median([_thickness(mark) for each in defective for mark in each.marks if mark.label == label])
     scale = float(np.clip(THICKEST_SHARE * tile_px / thick_px, min(1, max(LEAST_SCALE, tile_px / short_px)), 1))
-    images = (read_image(sample.path, colour=True) for sample in (*defective[:3], *hosts[:3]))
-    coloured = any(each.ndim == 3 and np.ptp(each[::4, ::4, :3], axis=2).max() > COLOUR_LEVELS for each in images)
-    return Subject(label, defective, hosts, scale, tile_px, 3 if coloured else 1)
+    return Subject(label, defective, hosts, scale, tile_px, channels_of(defective))
 
 
 def sketch(mark: Mark, source: Sample, host: Sample, rng: np.random.Generator) -> Floats:
@@ -81,12 +77,6 @@ def sketch(mark: Mark, source: Sample, host: Sample, rng: np.random.Generator) -
 def turn(rng: np.random.Generator) -> Floats:
     """A slight one, as the grain of rolled or machined metal has a direction."""
     return np.asarray(cv2.getRotationMatrix2D((0, 0), rng.uniform(-TURN_DEG, TURN_DEG), 1)[:, :2], np.float32)
-
-
-def is_sound(host: Sample, low: NDArray[np.floating], high: NDArray[np.floating]) -> bool:
-    """Whether the box between those corners misses all of the host's own defects."""
-    boxes = (mark.box for mark in host.marks)
-    return not any(x < high[0] and low[0] < x + w and y < high[1] and low[1] < y + h for x, y, w, h in boxes)
 
 
 def _thickness(mark: Mark) -> float:

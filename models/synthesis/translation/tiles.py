@@ -13,8 +13,8 @@ from imaging.files import read_image
 from imaging.pixels import Floats, Image, to_grey
 from models.datasets import Sample
 from models.detection.prepare import rescaled
-from models.synthesis.marks import filled, polygon_of
-from models.synthesis.translation.subject import ZOOM, Subject, is_sound, turn
+from models.synthesis.marks import filled, is_sound, polygon_of
+from models.synthesis.translation.subject import ZOOM, Subject, turn
 
 BRIGHTEST = 4.0  # of a tile's values
 REACH_PX = 6  # how far beyond its guide a generator may change a tile

@@ -27,9 +27,9 @@ class TranslationTrainer:
     limits = "It draws one class of defect on the surfaces, and at the magnification, of its training images."
 
     def __init__(
-        self, design: Design, subject: Subject, stock: Stock, data: str, closing_s: Callable[[float], float]
+        self, design: Design, subject: Subject, stock: Stock, data: str, closing: Callable[[float], float]
     ) -> None:
-        self.design, self.stock, self.data, self.closing_s = design, stock, data, closing_s
+        self.design, self.stock, self.data, self._closing = design, stock, data, closing
         self.spoil, self.mend = (Generator(design, subject.channels) for _ in range(2))
         self.judges = nn.ModuleList(Discriminator(design, subject.channels) for _ in range(2))  # good, defective
         generators = nn.ModuleList([self.spoil, self.mend])
@@ -88,6 +88,9 @@ class TranslationTrainer:
     def export(self, rng: np.random.Generator) -> Export:
         tiles = np.ascontiguousarray(self.stock.draw(rng, 2)[0])
         return Export(self.spoil, {"tiles": tiles}, {"tiles": (0,)}, traced=True)
+
+    def closing_s(self, step_s: float) -> float:
+        return self._closing(step_s)
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ def vgg16(tmp_path_factory):
     torch.manual_seed(0)
     layers = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
     torch.save(layers.state_dict(prefix="features."), path)
-    return path
+    return str(path)
 
 
 def scene(images):
@@ -70,5 +70,5 @@ def test_the_loss_leans_to_the_exposure_that_shows_more(bracket, vgg16, with_vgg
 
 def test_another_file_is_not_taken_for_vgg16(tmp_path):
     (tmp_path / "notes.pth").write_text("notes")
-    with pytest.raises(InputError, match="VGG-16"):
-        InformationMeasure(tmp_path / "notes.pth")
+    with pytest.raises(InputError, match="--vgg16"):
+        InformationMeasure(str(tmp_path / "notes.pth"))

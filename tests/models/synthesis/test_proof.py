@@ -69,6 +69,6 @@ def test_a_cut_keeps_parts_whole_and_leaves_half_of_each_class(seed):
     assert [labels[0].count(label) for label in ("a", "b", "c", "")] == [8, 8, 0, 20]
     assert [labels[1].count(label) for label in ("a", "b", "c", "")] == [12 * 6, 3 * 6, 0, 26 * 6]
     assert not {one.part for one in few} & {one.part for one in test}
-    for classes, words in ((["d"], 'no class "d"'), ([], 'Fewer than two parts show "c"')):
+    for classes, words in ((["d"], 'shows "d"'), ([], 'Fewer than two parts show "c"')):
         with pytest.raises(InputError, match=words):
             cut_down(dataset, 8, 20, classes, seed)

@@ -14,13 +14,14 @@ from models.datasets.digests import digest
 from models.datasets.stamp import read_stamp
 from models.defects import Extent
 from models.runtime import Model
+from models.synthesis.marks import is_sound
 from models.synthesis.output import real_sources
 from models.synthesis.translation.changes import changed_region
 from models.synthesis.translation.drawing import Drawer
 from models.synthesis.translation.layers import ContraNorm
 from models.synthesis.translation.presets import DESIGNS
 from models.synthesis.translation.run import Order, translate
-from models.synthesis.translation.subject import is_sound, sketch, study
+from models.synthesis.translation.subject import sketch, study
 from models.synthesis.translation.tiles import Stock
 from models.synthesis.translation.trainer import TranslationTrainer
 from models.training.plan import Plan

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from models.training.export import Export
-from models.training.loop import descend
+from models.training.loop import CLOSING_S, descend
 
 
 class Gain(torch.nn.Module):
@@ -33,6 +33,9 @@ class ToyTrainer:
 
     def evaluate(self, rng):
         return {"gain": self.network.gain.item()}
+
+    def closing_s(self, step_s):
+        return CLOSING_S
 
     def export(self, rng):
         return Export(self.network, {"x": rng.random((1, 4), np.float32)})

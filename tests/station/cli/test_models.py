@@ -13,7 +13,7 @@ from imaging.files import read_image, write_image
 from imaging.quality import mef_ssim
 from models.fusion.scenes import simulated_bracket
 from models.restoration import Restorer
-from station.cli.models import app
+from station.cli.main import app
 from station.demo.lcm import write_recipe
 
 torch.set_num_threads(1)  # its threads spin, and crawl on a loaded machine

@@ -43,7 +43,7 @@ def test_patches_writes_a_set_to_train_on():
         ("patches good --out set", "already exists"),
         ("patches good --out made", "nothing to cut patches from"),
         ("patches blank --out made", "No defect of pit could be blended"),
-        ("patches set --out made --class dent", 'No training image shows "dent"'),
+        ("patches set --out made --class dent", 'No usable image shows "dent"'),
         ("patches set --out made --steps 5", "Add --source gan"),
         ("prove set --synthetic good --out made", "not a synthetic image"),
         ("prove set --test good --out made", "No class shows"),

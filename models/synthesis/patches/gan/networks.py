@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.nn.utils import spectral_norm
 
 from models.card import Preset
+from models.training.pretrained import RESNET, VGG16
 
 REDUCTION = 16
 SKIP = 4  # an excitation comes from this many doublings below: 4 px excites 64 px
@@ -31,8 +32,8 @@ class Design:
 
 
 DESIGNS: dict[Preset, Design] = {
-    "paper": Design(256, (1024, 512, 256, 128, 128, 64, 32), (32, 64, 128, 256, 512), SKIP, 8, 1e-4, "vgg16.tv_in1k"),
-    "small": Design(32, (96, 48, 32, 16, 8), (16, 32, 64), 2, 8, 2e-3, "resnet18.a1_in1k", quick=True),
+    "paper": Design(256, (1024, 512, 256, 128, 128, 64, 32), (32, 64, 128, 256, 512), SKIP, 8, 1e-4, VGG16),
+    "small": Design(32, (96, 48, 32, 16, 8), (16, 32, 64), 2, 8, 2e-3, RESNET, quick=True),
 }
 
 

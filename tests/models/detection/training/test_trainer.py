@@ -7,12 +7,12 @@ from imaging.errors import InputError, StationError
 from imaging.files import read_image
 from models.datasets import load_dataset
 from models.detection.training import framing, trainer
-from models.detection.training.backbone import UNTRAINED, load_resnet
 from models.detection.training.networks import as_published
 from models.detection.training.trainer import Choices, train_detector
 from models.evaluation import average_precision
 from models.finders import load_finder
 from models.training.plan import Plan
+from models.training.pretrained import UNTRAINED, load_resnet
 
 
 @pytest.fixture(autouse=True)
