@@ -4,10 +4,10 @@ import threading
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from drivers.protocols import DeviceError, Exposure, Fault
+from drivers.protocols import DeviceError, Exposure, Fault, out_of_time
 from drivers.settings import CameraSettings, LightSettings, StageSettings
 from drivers.sim.cell import SimCell
-from imaging.clock import Deadline, DeadlineError
+from imaging.clock import Deadline
 from imaging.pixels import Image
 
 GOOD_EXPOSURE_US = 10_000.0
@@ -32,7 +32,7 @@ class SimDevice:
 
     def _check(self, deadline: Deadline) -> None:
         if deadline.expired:
-            raise DeadlineError(f'No time was left for {self.kind} "{self.name}". Raise the recipe\'s deadline_s.')
+            raise out_of_time(self.kind, self.name)
         if self.fault:
             raise self._error(self.fault, f"has a simulated fault: {self.fault}.")
 

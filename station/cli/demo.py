@@ -48,7 +48,7 @@ def demo(
         from drivers.sim.devices import CellSimulator
         from station.demo import plate
         from station.demo.lcm import sim_wiring
-        from station.demo.line import STAGE, set_up
+        from station.demo.line import STAGE, commission, connect
         from station.demo.show import Referee
         from station.demo.triggers import triggered
         from station.service import Station
@@ -59,7 +59,8 @@ def demo(
             referee = Referee(station, cell)
             if not wiring.recipes_path.exists():
                 tell(f"First start: compiling, calibrating and teaching the example recipes into {data}.")
-            set_up(station, cell, seed)
+            commission(wiring, cell)
+            connect(station, seed)
             start(station, recipe)
             with nullcontext() if external_plc else triggered(station, cycles, referee.post):
                 rows = itertools.islice(answer_rows(referee.take, itertools.repeat(None)), cycles)

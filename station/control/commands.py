@@ -34,6 +34,7 @@ class Commands:
     scribe: Scribe
     memory_path: Path
     calibration_path: Path | None = None
+    _remembered: int | None = None
 
     @property
     def lens_path(self) -> Path | None:
@@ -53,7 +54,7 @@ class Commands:
         if recipe_id is None and last and last not in known and len(known) > 1:
             raise StationError(f"Recipe {last} was active, but is gone. Put it back, or delete {self.memory_path}.")
         loaded = self.library.load(recipe_id if recipe_id is not None else last if last in known else min(known))
-        RecipeMemory(active=loaded.active.id).keep(self.memory_path)
+        self._remember(loaded.active.id)
         self.scribe.started(loaded)
         try:
             self.rig.open(Deadline.after(COMMAND_DEADLINE_S))
@@ -124,9 +125,14 @@ class Commands:
         loaded = self.library.load(recipe_id, newest=task.request.command == Command.SELECT or recipe_id != active.id)
         if loaded.active != active:
             self.machine.activate(task, loaded.active)
-        if recipe_id != active.id:
-            self._store(lambda: RecipeMemory(active=self.machine.status.recipe.id).keep(self.memory_path))
+        self._store(lambda: self._remember(self.machine.status.recipe.id))
         return loaded
+
+    def _remember(self, recipe_id: int) -> None:
+        """A write that fails is made up for by the next command, or a restart would undo the change."""
+        if recipe_id != self._remembered:
+            RecipeMemory(active=recipe_id).keep(self.memory_path)
+            self._remembered = recipe_id
 
     def _home(self, task: Task) -> None:
         if not self.rig.devices.stage:

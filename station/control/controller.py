@@ -58,6 +58,11 @@ class Controller:
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
 
+    @property
+    def alive(self) -> bool:
+        """None of its threads has died, and no command has outlived its deadline."""
+        return not self._machine.hung and all(thread.is_alive() for thread in self._threads)
+
     def __enter__(self) -> "Controller":
         self._spawn("watchdog", self._keep_time)
         return self
@@ -76,8 +81,13 @@ class Controller:
         self._rig.close()
 
     def _spawn(self, name: str, loop: Callable[[], None]) -> None:
-        self._threads.append(threading.Thread(target=loop, name=name, daemon=True))  # a hung one must not block exit
-        self._threads[-1].start()
+        thread = threading.Thread(target=loop, name=name, daemon=True)  # a hung one must not block exit
+        thread.start()
+        self._threads.append(thread)
+
+    def _alarm(self, fault: Exception) -> None:
+        result = explain(fault)
+        self._machine.fault(result.reason or StationFault.INTERNAL_ERROR, result.message)
 
     def _keep_time(self) -> None:
         while not self._closing.wait(TICK_S):
@@ -89,8 +99,7 @@ class Controller:
                 work.refresh()
             except Exception as fault:
                 if not self._closing.is_set():
-                    result = explain(fault)
-                    self._machine.fault(result.reason or StationFault.INTERNAL_ERROR, result.message)
+                    self._alarm(fault)
 
     def _work(self, work: Work) -> None:
         machine = self._machine
@@ -118,8 +127,7 @@ class Controller:
                     self._rig.make_safe()
                 self._rig.withdraw_void_pose(Deadline.after(MAKE_SAFE_S))
             except Exception as fault:
-                result = explain(fault)
-                machine.fault(result.reason or StationFault.INTERNAL_ERROR, result.message)
+                self._alarm(fault)
             with machine.changed:
                 if unsafe and working:  # the abandoned command may yet start a move, so stop again until it returns
                     machine.changed.wait(MIND_S)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from drivers.sim.cell import SimCell
+from drivers.sim.devices import SimCamera, SimStage
 from drivers.sim.part import Part, feed
 from drivers.sim.plate import Plate, feed_plates
 from imaging.clock import Deadline
@@ -17,20 +18,26 @@ from station.control.machine import COMMAND_DEADLINE_S
 from station.control.messages import Alarm, Answer
 from station.demo import lcm, plate
 from station.service import Station
+from station.wiring import Wiring
 
 PLATE_SHARE = 0.1  # of the frame, that is bright: a plate is twice this, and a module a third
 STAGE = {"driver": "sim", "settle_s": 0.02}
 
 
-def set_up(station: Station, cell: SimCell, seed: int | None) -> None:
-    """Before the station starts: write what is missing of both recipes, home the stage, and connect the line."""
+def commission(wiring: Wiring, cell: SimCell) -> None:
+    """Write whatever is missing of both recipes and the calibration."""
+    lcm.commission(wiring, cell, SimCamera.serial)
+    plate.commission(wiring, cell)
+
+
+def connect(station: Station, seed: int | None = None) -> None:
+    """Before the station starts: home a simulated stage, and bring parts to a simulated camera."""
     devices = station.rig.devices
-    lcm.commission(station.wiring, cell, devices.cameras["top"].serial)
-    plate.commission(station.wiring, cell)
-    if devices.stage:
+    if isinstance(devices.stage, SimStage):
         devices.stage.home(Deadline.after(COMMAND_DEADLINE_S))
-    cell.warm_up()
-    cell.feeder = Line(station, cell, seed)
+    if cell := next((camera.cell for camera in devices.cameras.values() if isinstance(camera, SimCamera)), None):
+        cell.warm_up()
+        cell.feeder = Line(station, cell, seed)
 
 
 class Line:

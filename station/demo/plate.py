@@ -15,6 +15,7 @@ from station.control.library import find_recipes
 from station.wiring import Wiring
 
 RECIPE_ID, NAME = 2, "plate"
+TOLERANCE_MM = 0.2
 STAGE_DEG = {MAIN_VIEW: 0, "turned_60": 60, "turned_120": 120}  # the dome looks the same after half a turn
 MODEL_MM_PER_PX = 130 / 1824  # makes the plate's flaws the size that the shipped classifier knows
 
@@ -38,7 +39,7 @@ def write_recipe(folder: Path, cell: SimCell) -> None:
     end = box((-drawing.LENGTH_MM / 2 + 8, 0), 18, drawing.WIDTH_MM + 2)  # with the bore; all of it would teach slowly
     locate = {
         "pick": middle,
-        "tolerance_px": round(0.2 * px_per_mm, 1),
+        "tolerance_px": round(TOLERANCE_MM * px_per_mm, 1),
         "levels": [{"name": "bore end", "box": end, "angle_range": (-15, 15)}],
         "recovery": {"steps": []},  # the dome leaves no bad light to recover from
     }

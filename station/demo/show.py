@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from drivers.robot.profiles import RobotPose
 from drivers.sim.cell import SimCell
 from drivers.sim.optics import Placement
 from drivers.sim.part import Part
@@ -20,6 +21,18 @@ from station.service import News, Station
 Row = dict[str, Any]
 
 
+def true_pose(cell: SimCell) -> Placement | None:
+    """What the station should answer. Its angles count from the part in the reference."""
+    truth = cell.truth
+    return truth and truth._replace(rz_deg=wrap_deg(truth.rz_deg - reference_part(cell).pick.rz_deg))
+
+
+def pose_error(pose: RobotPose, truth: Placement | None) -> tuple[float, float]:
+    """In mm and degrees. A pose for a part that has no fingers, or is not there, is as wrong as can be."""
+    x_mm, y_mm, rz_deg = truth or (1e6, 1e6, 0.0)
+    return math.hypot(pose[0] - x_mm, pose[1] - y_mm), abs(wrap_deg(pose[2] - rz_deg))
+
+
 class Referee:
     """Notes which part lay under the camera at each cycle's answer."""
 
@@ -31,7 +44,7 @@ class Referee:
     def post(self, news: Answer | Alarm | Exception) -> None:
         """An exception is raised in whoever takes it."""
         if not isinstance(news, Answer) or news.request.command == Command.RUN:
-            self._seen.post((news, self._cell.part, self._cell.truth))
+            self._seen.post((news, self._cell.part, true_pose(self._cell)))
 
     def take(self) -> Row | Alarm:
         news, part, truth = self._seen.take()
@@ -41,10 +54,7 @@ class Referee:
             return news
         row = {**news.to_json(), "injected": _trouble(part), "error_mm": None, "error_deg": None}
         if target := news.result.target:
-            # A pose for a part that has no fingers, or is not there, is as wrong as can be.
-            x_mm, y_mm, rz_deg = truth or (1e6, 1e6, 0.0)
-            row["error_mm"] = math.hypot(target.x_mm - x_mm, target.y_mm - y_mm)
-            row["error_deg"] = abs(wrap_deg(target.rz_deg - rz_deg + reference_part(self._cell).pick.rz_deg))
+            row["error_mm"], row["error_deg"] = pose_error((target.x_mm, target.y_mm, target.rz_deg), truth)
         if isinstance(part, Plate):
             row |= {"outcome": _outcome(part, news.result.verdict), "caught_in": self._caught_in(part, news)}
             row["true_mm"] = {"bore": part.bore_mm, "width": part.width_mm}

@@ -22,10 +22,10 @@ class Handshake:
 
     def read(self, address: int, count: int) -> list[int] | None:
         """None if the registers do not all lie in one block."""
-        if _inside(PLC_BLOCK, address, count):
-            return self._block[address : address + count]
-        if not _inside(STATION_BLOCK, address, count):
+        if not readable(address, count):
             return None
+        if address in PLC_BLOCK:
+            return self._block[address : address + count]
         ids = self._ledger.ids
         block = station_block(self.machine.status, ids.accepted, ids.refused, self._settings.word_order)
         return block[address - STATION_BLOCK.start :][:count]
@@ -77,6 +77,10 @@ class Handshake:
                 self._exchanges.note("refused", request)
                 self.machine.acknowledge(request_id)
             self._ledger.note(RequestIds(seen=request_id, accepted=accepted, refused=refused))
+
+
+def readable(address: int, count: int) -> bool:
+    return _inside(PLC_BLOCK, address, count) or _inside(STATION_BLOCK, address, count)
 
 
 def _inside(block: range, address: int, count: int) -> bool:

@@ -76,6 +76,10 @@ class Exchanges:
             self._log.appendleft(Exchange(now_us(), "answered", news.request.request_id, words, took))
 
 
+def reason_word(code: int) -> str | None:
+    return next(iter(_words(code, *_REASONS)), None)
+
+
 def name_registers(words: dict[int, int], order: WordOrder) -> list[Register]:
     return [_named(register, words, order) for register in Reg]
 

@@ -5,6 +5,7 @@ import errno
 import logging
 import os
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Self, cast
@@ -15,14 +16,13 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 from drivers.ports import PORT_ERRORS, explain
 from imaging.errors import StationError
 from station.control.codes import StationFault
-from station.plc.connections import RtuServer, TcpServer
+from station.plc.connections import WRITE_ONE, RtuServer, TcpServer
 from station.plc.handshake import Handshake
 from station.plc.registers import STATION_BLOCK
 from station.plc.settings import PlcSettings
 
 WATCH_S = 0.05
-WRITE_ONE = 6
-HOLDING_REGISTER_FUNCTIONS = (3, WRITE_ONE, 16, 22, 23)
+STUCK_S = 5.0
 _OPEN_ERRORS: tuple[type[Exception], ...] = (*PORT_ERRORS, ValueError)  # pyserial raises that for a bad baud rate
 _ADVICE = {
     errno.EADDRINUSE: "Another program, perhaps another station, has that port. Stop it, or choose another port.",
@@ -41,12 +41,18 @@ class ModbusServer:
         self._closing = threading.Event()
         self._listening: Future[None] = Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="modbus", daemon=True)
+        self._turned_s = time.monotonic()
         self.port = settings.port
 
     @property
     def place(self) -> str:
         settings = self._settings
         return f"Modbus RTU on {settings.rtu.port}" if settings.rtu else f"Modbus TCP on {settings.host}:{self.port}"
+
+    @property
+    def alive(self) -> bool:
+        """Its loop has turned lately. It has not if a step of the machine never ends."""
+        return self._thread.is_alive() and time.monotonic() - self._turned_s < STUCK_S
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -65,6 +71,7 @@ class ModbusServer:
             return
         self._listening.set_result(None)
         while not self._closing.is_set():
+            self._turned_s = time.monotonic()
             await asyncio.sleep(WATCH_S)
             self._handshake.watch_plc()
             if self._settings.rtu and not server.active_connections:
@@ -107,8 +114,6 @@ class ModbusServer:
         self, function: int, _start: int, address: int, count: int, registers: list[int], values: list[Any] | None
     ) -> ExcCodes | None:
         """pymodbus calls this before each access to its `registers`, which serve only to carry a reply."""
-        if function not in HOLDING_REGISTER_FUNCTIONS:
-            return ExcCodes.ILLEGAL_FUNCTION
         if values is not None:
             return None if self._handshake.write(address, values) else ExcCodes.ILLEGAL_ADDRESS
         if function != WRITE_ONE:  # whose reply echoes the value, even for a spare register

@@ -11,7 +11,7 @@ from station.control.codes import Command, State
 from station.control.messages import Request
 from station.demo import plate
 from station.demo.lcm import sim_wiring
-from station.demo.line import STAGE, set_up
+from station.demo.line import STAGE, commission, connect
 from station.demo.plc import SimPlc
 from station.demo.show import Referee
 from station.demo.tally import Tally
@@ -27,7 +27,8 @@ def demo(data, recipe_id):
     wiring = sim_wiring(commissioned(data), stage=STAGE, plc={"port": 0})
     with Station(wiring, CellSimulator(cell)) as station:
         referee = Referee(station, cell)
-        set_up(station, cell, 7)
+        commission(wiring, cell)
+        connect(station, 7)
         edit_recipe(data, plate.NAME, deadline_s=60)
         station.start(recipe_id)
         yield station, referee
