@@ -3,7 +3,6 @@
 import functools
 import getpass
 import inspect
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
@@ -87,12 +86,6 @@ def user() -> str:
     except (KeyError, OSError):  # a container's user may have no name
         return "command line"
     return "user station" if name == "station" else name  # the audit trail's "station" is the program
-
-
-def yield_to_the_line() -> None:
-    """Slow work runs at low priority, as a station may be running on this machine."""
-    if hasattr(os, "nice"):
-        os.nice(10)
 
 
 def with_progress(items: Iterable[T], total: int) -> Iterator[T]:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
-from station.cli.record_options import DATA, DataOption, filtered, user, with_progress, yield_to_the_line
+from station.cli.record_options import DATA, DataOption, filtered, user, with_progress
+from station.link.priority import yield_to_the_line
 
 if TYPE_CHECKING:
     from station.records.query import Filter

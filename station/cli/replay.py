@@ -10,7 +10,8 @@ import typer
 
 from imaging.errors import InputError
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
-from station.cli.record_options import DATA, DataOption, filtered, with_progress, yield_to_the_line
+from station.cli.record_options import DATA, DataOption, filtered, with_progress
+from station.link.priority import yield_to_the_line
 
 if TYPE_CHECKING:
     from station.pipeline.workers import Workers

@@ -26,8 +26,10 @@ def main() -> None:
 
     os.environ["NICEGUI_STORAGE_PATH"] = str(data / "hmi")  # nothing is kept there, but it looks
     from station.hmi.app import serve
+    from station.logs import logging_to
 
-    serve(pickle.loads(packed_wiring), link, pipe, listener, tls)
+    with logging_to(data, "hmi"):
+        serve(pickle.loads(packed_wiring), link, pipe, listener, tls)
 
 
 if __name__ == "__main__":

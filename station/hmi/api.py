@@ -1,6 +1,7 @@
 """The JSON API, for an MES."""
 
 import asyncio
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -10,11 +11,10 @@ from fastapi.security import HTTPBearer
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from station.control.codes import Command
-from station.hmi.gate import caller_of
-from station.hmi.hub import hub
+from station.hmi.hub import hub, refused
 from station.hmi.metrics import CONTENT_TYPE, exposition
 from station.hmi.routes import needs
-from station.hmi.sessions import Caller
+from station.hmi.sessions import Caller, caller_of
 from station.hmi.signin import sign_in, sign_out
 from station.hmi.users import MAX_NAME, MAX_PASSWORD
 from station.link import operating
@@ -108,7 +108,7 @@ class Outcome(BaseModel):
 
 @api.get("/api/status", response_model=Status, responses={503: _REFUSALS[503]})
 async def status() -> Json:
-    if not hub().link.connected:
+    if not await hub().link.await_connected():
         raise LinkLostError
     return {**hub().link.status, "version": version("station")}
 
@@ -139,7 +139,9 @@ async def results(search: Annotated[Search, Query()]) -> Response:
 @api.get("/metrics", response_class=Response)
 async def metrics(request: Request) -> Response:
     """Prometheus metrics."""
-    tallies = await hub().call(caller_of(request), operating.tallies) if hub().link.connected else None
+    tallies = None
+    with suppress(LinkLostError):
+        tallies = await hub().call(caller_of(request), operating.tallies)
     return Response(exposition(hub().link.status, tallies, hub().wiring.data_path), media_type=CONTENT_TYPE)
 
 
@@ -184,6 +186,6 @@ async def recipe(caller: Operator, choice: Choice) -> Response:
 async def _command(caller: Caller, command: Command, recipe_id: int = 0, serial: str = "") -> Response:
     hub().sessions.touch(caller.session)
     row = await hub().request(caller, command, recipe_id, serial)
-    if row["verdict"] == "error" and not row["record"]:
+    if refused(row):
         return JSONResponse({"detail": row["message"], **row}, 409)
     return JSONResponse(row)

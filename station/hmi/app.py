@@ -15,16 +15,18 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from nicegui import ui
+from starlette.requests import ClientDisconnect
 
 from imaging.errors import InputError, StationError
 from station.hmi import picture
 from station.hmi.api import api
 from station.hmi.gate import Gate, refusal
 from station.hmi.hub import Hub
+from station.hmi.limits import MAX_CONNECTIONS, MAX_MESSAGE_MB
 from station.hmi.routes import routes
 from station.hmi.sessions import AccessError
 from station.hmi.signin import plain_page
-from station.hmi.visit import check_page, guard_sockets, keep_beating
+from station.hmi.sockets import guard_sockets, keep_beating
 from station.hmi.widgets import set_defaults
 from station.hmi.words import t
 from station.link.calls import BusyError
@@ -35,9 +37,8 @@ if TYPE_CHECKING:
     from station.wiring import Wiring
 
 HERE = Path(__file__).parent
-MAX_CONNECTIONS = 1000
-MAX_MESSAGE_MB = 1
 RECONNECT_S = 10.0
+KEEP_ALIVE_S = 75  # longer than clients keep an idle connection, or a poll could meet its closing
 _HEAD = """<link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/theme.css">
 <script defer src="/static/watch.js"></script>"""
 log = logging.getLogger(__name__)
@@ -49,12 +50,14 @@ def serve(wiring: "Wiring", link: LinkClient, pipe: Pipe, listener: socket.socke
     nicegui.app.on_startup(lambda: link.open(pipe))
     nicegui.app.on_startup(keep_beating)
     config = uvicorn.Config(
-        Gate(_application(), Hub.current, check_page),
+        Gate(_application(), Hub.current),
+        log_config=None,
         log_level="error",
         access_log=False,
         proxy_headers=False,
         server_header=False,
         limit_concurrency=MAX_CONNECTIONS,
+        timeout_keep_alive=KEEP_ALIVE_S,
         ws_max_size=MAX_MESSAGE_MB * 2**20,
         ws_per_message_deflate=False,  # most of what is sent is JPEG
         timeout_graceful_shutdown=1,
@@ -78,6 +81,7 @@ def _application() -> FastAPI:
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     for each in (app, nicegui.app):
         each.add_exception_handler(StationError, _refuse)
+        each.add_exception_handler(ClientDisconnect, _broken_off)
     nicegui.app.add_exception_handler(404, _not_found)
     nicegui.app._exception_handlers[:] = [_log_unexpected]  # its own would log a user's mistake, with a traceback
     nicegui.app.config.socket_io_js_transports = ["websocket"]
@@ -95,6 +99,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return refusal(error, request)
     status = 409 if isinstance(error, BusyError) else 400 if isinstance(error, InputError) else 503
     return JSONResponse({"detail": str(error)}, status)
+
+
+async def _broken_off(request: Request, error: Exception) -> Response:
+    return Response(status_code=400)  # that nobody is left to read
 
 
 async def _not_found(request: Request, error: Exception) -> Response:

@@ -11,16 +11,15 @@ from nicegui import ui
 from nicegui.language import Language
 
 from imaging.errors import StationError
-from station.hmi.gate import caller_of
 from station.hmi.header import header
-from station.hmi.sessions import AccessError
+from station.hmi.limits import MAX_OPEN_PAGES, MAX_OWN_PAGES
+from station.hmi.sessions import AccessError, caller_of
 from station.hmi.visit import Visit
 from station.hmi.widgets import explain, toast
 from station.hmi.words import language, t
 from station.link.roles import Role
 
 Build = TypeVar("Build", bound=Callable[..., Awaitable[None] | None])
-MAX_OPEN_PAGES = 200
 BUILD_S = 60.0
 log = logging.getLogger(__name__)
 
@@ -81,7 +80,9 @@ def _admission(role: Role) -> Any:
         caller.require(role)
         if caller.name and not caller.session:
             raise AccessError("A token is for the API. Pages need a sign-in.", 400)
-        if len(Visit.open) >= MAX_OPEN_PAGES:
+        asker = caller.name, request.client.host if request.client else None
+        own = sum((visit.opened_by.name, visit.client.ip) == asker for visit in Visit.open.values())
+        if len(Visit.open) >= MAX_OPEN_PAGES or own >= MAX_OWN_PAGES:
             raise AccessError(t("Too many pages are open. Close some, and try again in a minute."), 503, 60)
 
     return Depends(admit)

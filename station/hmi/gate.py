@@ -1,28 +1,26 @@
 """What every HTTP request and websocket passes first: Host, Origin, who is calling, and how much they send."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from urllib.parse import quote, urlsplit
 
 from starlette.datastructures import MutableHeaders
-from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imaging.errors import StationError
 from station.hmi.hub import Hub
-from station.hmi.sessions import AccessError, Caller
-from station.hmi.words import LANGUAGES, language
+from station.hmi.limits import MAX_BODY_KB, Traffic, capped, paced, too_large
+from station.hmi.sessions import AccessError, Caller, caller_of, session_cookie
+from station.hmi.sockets import own_page
+from station.hmi.uploads import upload_bytes
+from station.hmi.words import LANGUAGE_COOKIE, LANGUAGES, language
 from station.link.roles import Role
 
-MAX_BODY_KB = 64
-MAX_UPLOAD_MB = 500
-LANGUAGE_COOKIE = "station_language"
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 _OPEN = re.compile(r"/(sign-in|sign-out|api/session|language/\w+|static/[\w.-]+)")
-_UPLOAD = re.compile(r"/_nicegui/client/([^/]+)/upload/.*", re.DOTALL)
+_UPLOAD = re.compile(r"/_nicegui/client/([^/]+)/upload/(.*)", re.DOTALL)
 _HEADERS = {
     # Vue compiles NiceGUI's templates in the page, which needs inline scripts and eval.
     "Content-Security-Policy": (
@@ -35,16 +33,6 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-
-
-def session_cookie(connection: HTTPConnection) -> str:
-    """Browsers share cookies among a host's ports, and one computer may run several stations."""
-    return f"station_session_{connection.scope['server'][1]}"
-
-
-def caller_of(connection: HTTPConnection) -> Caller:
-    caller: Caller = connection.scope["caller"]
-    return caller
 
 
 def refusal(error: AccessError, connection: HTTPConnection) -> Response:
@@ -62,10 +50,8 @@ def _wants_page(connection: HTTPConnection) -> bool:
 
 
 class Gate:
-    """`check_page` is given a caller and the id of the open page that a socket or an upload claims to be from."""
-
-    def __init__(self, app: ASGIApp, hub: Hub, check_page: Callable[[Caller, str, bool], None]) -> None:
-        self.app, self._hub, self._settings, self._check_page = app, hub, hub.wiring.hmi, check_page
+    def __init__(self, app: ASGIApp, hub: Hub) -> None:
+        self.app, self._hub, self._settings, self._traffic = app, hub, hub.wiring.hmi, Traffic()
         self._names = {*LOOPBACK_NAMES, *self._settings.names}
         if not self._settings.host.is_unspecified:
             self._names.add(str(self._settings.host))
@@ -86,15 +72,20 @@ class Gate:
                 headers.setdefault("Cache-Control", "no-store")
             await send(message)
 
-        try:
-            most_bytes = self._admit(connection)
-        except AccessError as error:
-            if scope["type"] == "websocket":
-                await send({"type": "websocket.close", "code": 1008})
-            else:
-                await refusal(error, connection)(scope, receive, send_with_headers)
-            return
-        await self.app(scope, _limited(receive, most_bytes), send_with_headers)
+        with ExitStack() as turn:
+            try:
+                most_bytes = self._admit(connection)
+                if scope["path"] != "/api/halt":  # which a runaway poller must not keep from its own user
+                    address = connection.client.host if connection.client else ""
+                    turn.enter_context(self._traffic.turn((address, caller_of(connection).name)))
+            except AccessError as error:
+                if scope["type"] == "websocket":
+                    await send({"type": "websocket.close", "code": 1008})
+                else:
+                    await refusal(error, connection)(scope, receive, send_with_headers)
+                return
+            receive = paced(receive) if scope["type"] == "websocket" else capped(receive, most_bytes)
+            await self.app(scope, receive, send_with_headers)
 
     def _admit(self, connection: HTTPConnection) -> int:
         """Returns how many bytes the body may have."""
@@ -106,18 +97,18 @@ class Gate:
             raise AccessError("That request came from another site's page.", 403)
         most_bytes = MAX_BODY_KB * 2**10
         if scope["type"] == "websocket":
-            self._check_page(caller, connection.query_params.get("client_id", ""), False)
+            # A socket of a page that is gone may come in, to be told to load it again.
+            own_page(caller, connection.query_params.get("client_id", ""), Role.VIEWER)
             if len(connection.query_params.getlist("client_id")) != 1 or not connection.query_params["client_id"]:
                 raise AccessError("A socket belongs to one page.", 403)
         elif path.startswith("/_nicegui_ws"):
             raise AccessError("Pages connect by websocket alone.", 400)
         elif upload := _UPLOAD.fullmatch(path):
-            self._check_page(caller, upload[1], True)
-            most_bytes = MAX_UPLOAD_MB * 2**20
+            most_bytes += upload_bytes(own_page(caller, upload[1], Role.OPERATOR), upload[2])
         elif not _OPEN.fullmatch(path):
             caller.require(Role.OPERATOR if changes else Role.VIEWER)  # a route may ask for more, never for less
         if int(connection.headers.get("content-length", 0)) > most_bytes:
-            raise AccessError(_too_large(most_bytes), 413)
+            raise AccessError(too_large(most_bytes), 413)
         return most_bytes
 
     def _check_host(self, connection: HTTPConnection) -> str:
@@ -140,21 +131,3 @@ class Gate:
         proxied = any(header in connection.headers for header in ("forwarded", "x-forwarded-for"))
         local = self._settings.host.is_loopback and host not in self._settings.names and not proxied
         return Caller(role=Role.VIEWER if local else None)
-
-
-def _too_large(most_bytes: int) -> str:
-    return f"A request may have at most {most_bytes:,} bytes."
-
-
-def _limited(receive: Receive, most_bytes: int) -> Receive:
-    """For a body that does not state its length."""
-    left = most_bytes
-
-    async def counted() -> Message:
-        nonlocal left
-        message = await receive()
-        if (left := left - len(message.get("body", b""))) < 0:
-            raise HTTPException(413, _too_large(most_bytes))
-        return message
-
-    return counted

@@ -5,6 +5,7 @@ import asyncio
 from nicegui import ui
 
 from imaging.errors import InputError
+from station.hmi.dialogs import sheet
 from station.hmi.reasons import name_of
 from station.hmi.visit import Visit
 from station.hmi.widgets import button
@@ -73,8 +74,7 @@ def _change_password(visit: Visit) -> None:
         sessions.sign_out(proof.session)
         await asyncio.to_thread(users.set_password, visit.who, new.value or "", by=visit.who)
 
-    with visit.client.content, ui.dialog(value=True) as dialog, ui.card().classes("w-96"):
-        ui.label(t("Change password")).classes("heading")
+    with sheet(t("Change password"), "w-96") as dialog:
         ui.label(t("You will be signed out, to sign in with the new one.")).classes("muted")
         old, new, again = (
             ui.input(label, password=True).classes("w-full")
@@ -83,4 +83,3 @@ def _change_password(visit: Visit) -> None:
         with ui.row().classes("w-full justify-end"):
             button(t("Cancel"), dialog.close)
             button(t("Change password"), change, primary=True)
-    dialog.on("hide", dialog.delete)

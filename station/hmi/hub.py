@@ -79,3 +79,8 @@ def _tell(listeners: list[Callable[[Any], None]], news: Json) -> None:
             listener(news)
         except Exception:  # one broken page must not freeze the others
             log.exception("A page failed to show news.")
+
+
+def refused(answer: Json) -> bool:
+    """Whether the station would not carry a command out. A cycle that ran and ended in an error has a record."""
+    return answer["verdict"] == "error" and not answer["record"]

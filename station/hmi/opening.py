@@ -12,6 +12,7 @@ from pathlib import Path
 from imaging.errors import StationError
 from station.hmi.users import FIRST_USER, Users
 from station.link.settings import HmiSettings
+from station.logs import output_is_kept
 
 RETRY_S = 2.0
 _ADVICE = {
@@ -74,7 +75,7 @@ def announce(settings: HmiSettings, port: int, data: Path) -> None:
         lines.append("It has no [hmi.tls], so passwords cross the network in clear.")
     try:
         if password := Users(data).add_first():
-            if _journalled():
+            if output_is_kept():
                 lines.append(f"For a first password, run: station user reset {FIRST_USER} --data {data}")
             else:
                 lines.append(f'Sign in as "{FIRST_USER}" with the password {password}')
@@ -84,9 +85,3 @@ def announce(settings: HmiSettings, port: int, data: Path) -> None:
     except StationError as error:
         lines.append(f"Nobody can sign in. {error}")
     say("\n" + "\n".join(lines) + "\n")
-
-
-def _journalled() -> bool:
-    """Whether systemd keeps what is written to stderr."""
-    stream = os.fstat(2)
-    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from starlette.requests import HTTPConnection
+
 from imaging.clock import SYSTEM_CLOCK, Clock
 from imaging.errors import StationError
 from station.hmi.users import User, Users, fold
@@ -41,6 +43,16 @@ class Caller:
         if self.name is None:
             raise AccessError(t("Sign in first."), 401)
         raise AccessError(t("This needs the role {role}.", role=t(role.word)), 403)
+
+
+def session_cookie(connection: HTTPConnection) -> str:
+    """Browsers share cookies among a host's ports, and one computer may run several stations."""
+    return f"station_session_{connection.scope['server'][1]}"
+
+
+def caller_of(connection: HTTPConnection) -> Caller:
+    caller: Caller = connection.scope["caller"]
+    return caller
 
 
 @dataclass

@@ -11,11 +11,10 @@ from fastapi import Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from imaging.errors import StationError
-from station.hmi.gate import LANGUAGE_COOKIE, caller_of, session_cookie
 from station.hmi.hub import hub
 from station.hmi.routes import routes
-from station.hmi.sessions import AccessError, Caller
-from station.hmi.words import LANGUAGES, language, t
+from station.hmi.sessions import AccessError, Caller, caller_of, session_cookie
+from station.hmi.words import LANGUAGE_COOKIE, LANGUAGES, language, t
 from station.link.settings import Language
 
 YEAR_S = 365 * 86400

@@ -12,18 +12,20 @@ from typing import Any, TypeVar, TypeVarTuple
 from nicegui import ui
 
 from imaging.errors import StationError
+from station.hmi.dialogs import sheet
 from station.hmi.widgets import button
 from station.hmi.words import language, t
+from station.link.calls import BusyError
 from station.link.pipe import Pipe, spawn
 
 Value = TypeVar("Value")
 Arguments = TypeVarTuple("Arguments")
 Progress = Callable[[float, str], None]
 
-MAX_WORKERS = 3
+MAX_WORKERS, MAX_WAITING = 3, 30
 IDLE_S = 600.0  # after which a worker gives its memory back
 
-_turns = asyncio.Semaphore(MAX_WORKERS)
+_turns, _places = asyncio.Semaphore(MAX_WORKERS), asyncio.Semaphore(MAX_WORKERS + MAX_WAITING)
 _talkers = ThreadPoolExecutor(2 * MAX_WORKERS, "slow")
 
 
@@ -52,7 +54,9 @@ async def run_slow(
 ) -> Value:
     """The function must be a module's own, and its arguments and value must pickle. Cancelling ends the process."""
     loop = asyncio.get_running_loop()
-    async with _turns:
+    if _places.locked():
+        raise BusyError(t("Too much slow work is waiting. Try again in a minute."))
+    async with _places, _turns:
         for dead in [worker for worker in _idle if worker.process.poll() is not None]:
             dead.end()
         worker = _idle.pop() if _idle else _Worker(*spawn("station.hmi.worker"))
@@ -76,6 +80,17 @@ async def run_slow(
     return outcome[1]
 
 
+def end_with_page(task: asyncio.Task[Any]) -> None:
+    """Cancel the task if its page closes first. The page does not hold on to one that is done."""
+    client = ui.context.client
+
+    def cancel() -> None:
+        task.cancel()
+
+    client.on_delete(cancel)
+    task.add_done_callback(lambda _: client.delete_handlers.remove(cancel))
+
+
 async def with_progress(title: str, function: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value | None:
     """`run_slow` behind a dialog. None if the work was cancelled, or its page closed."""
 
@@ -83,14 +98,13 @@ async def with_progress(title: str, function: Callable[[*Arguments], Value], *ar
         bar.props(remove="indeterminate").set_value(share)
         note.text = text
 
-    client = ui.context.client
-    with client.content, ui.dialog(value=True).props("persistent") as dialog, ui.card().classes("w-96"):
-        ui.label(title).classes("heading")
+    with sheet(title, "w-96") as dialog:
+        dialog.props("persistent")
         bar = ui.linear_progress(show_value=False, size="12px").props("indeterminate instant-feedback")
         note = ui.label().classes("muted")
         work = asyncio.create_task(run_slow(function, *arguments, on_progress=show))
         button(t("Cancel"), work.cancel).classes("self-end")
-    client.on_delete(lambda: work.cancel())
+        end_with_page(work)
     try:
         await asyncio.wait([work])
     finally:

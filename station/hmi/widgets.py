@@ -1,23 +1,18 @@
 """The few controls that all pages share."""
 
 import base64
-import inspect
-import tempfile
-from collections.abc import Awaitable, Callable, Iterator
+import errno
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 import cv2
-from nicegui import events, ui
+from nicegui import ui
 
-from imaging.errors import InputError, StationError
-from imaging.pixels import Image, white_level
+from imaging.errors import StationError
+from imaging.pixels import Image, to_eight_bits
 from station.hmi.visit import Visit
 from station.hmi.words import retell, t
 from station.link.roles import Role
-
-MAX_FILES = 100
 
 
 def set_defaults() -> None:
@@ -37,6 +32,8 @@ def this_visit() -> Visit:
 def explain(error: Exception) -> str:
     if isinstance(error, StationError):
         return retell(str(error))
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return t("The disk is full. Make room, and try again.")
     return t("That failed unexpectedly. Please report it, with the log.")
 
 
@@ -74,65 +71,6 @@ def panel(title: str = "") -> Iterator[ui.element]:
         yield section
 
 
-async def confirm(question: str, yes: str) -> bool:
-    with ui.context.client.content, ui.dialog() as dialog, ui.card():
-        ui.label(question).classes("text-lg")
-        with ui.row().classes("w-full justify-end"):
-            button(t("Cancel"), lambda: dialog.submit(False))
-            button(yes, lambda: dialog.submit(True), primary=True)
-    return bool(await answer_to(dialog))
-
-
-async def answer_to(dialog: ui.dialog) -> Any:
-    """Open a dialog, and delete it once it is answered. None if it, or its page, was closed."""
-    answer = await dialog
-    if not dialog.is_deleted:
-        dialog.delete()
-    return answer
-
-
-def upload(
-    label: str,
-    on_file: Callable[[Path, str], Awaitable[None] | None],
-    *,
-    accept: str = "",
-    multiple: bool = False,
-    most_mb: int = 200,
-) -> ui.upload:
-    """A button that takes files. `on_file` gets each in a temporary file with its suffix, and its name."""
-    limits = t("At most {count} files of {size} MB each.", count=MAX_FILES, size=most_mb)
-    limits = limits if multiple else t("At most {size} MB.", size=most_mb)
-
-    async def take(event: events.UploadEventArguments) -> None:
-        if event.file.size() > most_mb * 2**20:
-            raise InputError(limits)
-        suffix = "".join(c for c in Path(event.file.name).suffix[:10] if c.isalnum())
-        with tempfile.TemporaryDirectory(prefix="station-upload-") as folder:
-            path = Path(folder) / f"upload.{suffix}"
-            await event.file.save(path)
-            if inspect.isawaitable(outcome := on_file(path, event.file.name)):
-                await outcome
-
-    def refuse() -> None:
-        toast(t("That file is too large, or of the wrong kind.") + " " + limits, bad=True)
-
-    with ui.element("div").classes("upload"):
-        uploader = ui.upload(
-            multiple=multiple,
-            max_file_size=most_mb * 2**20,
-            max_files=MAX_FILES,
-            on_upload=take,
-            on_rejected=refuse,
-            auto_upload=True,
-        )
-        uploader.props["accept"] = accept or None
-        uploader.on("finish", uploader.reset, args=[])  # or the same file could not be chosen twice
-        pick = f"() => getHtmlElement({uploader.id}).querySelector('input').click()"
-        ui.button(label, icon="upload", color=None).on("click", js_handler=pick)
-        ui.label(limits).classes("muted text-sm")
-    return uploader
-
-
 def jpeg_url(image: Image, most_px: int = 1280) -> str:
     """A picture that travels in the same message as the words about it."""
     return "data:image/jpeg;base64," + base64.b64encode(to_jpeg(image, most_px)).decode()
@@ -142,6 +80,4 @@ def to_jpeg(image: Image, most_px: int) -> bytes:
     if (zoom := most_px / max(image.shape[:2])) < 1:
         size = max(1, round(image.shape[1] * zoom)), max(1, round(image.shape[0] * zoom))
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    if image.itemsize > 1:
-        image = cv2.convertScaleAbs(image, alpha=255 / white_level(image))
-    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 82))[1].tobytes()
+    return cv2.imencode(".jpg", to_eight_bits(image), (cv2.IMWRITE_JPEG_QUALITY, 82))[1].tobytes()

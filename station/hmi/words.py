@@ -9,6 +9,7 @@ from pathlib import Path
 from station.link.settings import Language
 
 LANGUAGES: dict[Language, str] = {"en": "English", "zh": "中文"}
+LANGUAGE_COOKIE = "station_language"
 LONGEST_RETOLD = 1000
 language: ContextVar[Language] = ContextVar("language", default="en")
 _FIELD = re.compile(r"\{(\w+)[^}]*\}")

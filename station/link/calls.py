@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 GAP_PATIENCE_S = 5.0
+BUSY = "The station is busy. Try again, or halt it first."
 
 
 class BusyError(StationError):
@@ -70,7 +71,7 @@ class Cell:
                 machine.changed.wait(max(0, left_s))
                 if left_s <= 0 or self._halts != halts:  # nothing that was asked before a halt may run after it
                     del self._awaited[id(request)]
-                    raise BusyError("The station is busy. Try again, or halt it first.")
+                    raise BusyError(BUSY)
         return answer.result()
 
     def _hear(self, news: Answer | Alarm) -> None:

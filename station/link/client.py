@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 Json = dict[str, Any]
 
 SILENCE_S = 1.2  # six statuses missed
+PATIENCE_S = 2.0
 REPLY_S = 120.0
 
 
@@ -41,6 +42,13 @@ class LinkClient:
     def connected(self) -> bool:
         return time.monotonic() - self._heard_s < SILENCE_S
 
+    async def await_connected(self) -> bool:
+        """A silence may be this process's own: at its low priority, it can be kept from reading for a while."""
+        due_s = time.monotonic() + PATIENCE_S
+        while not self.connected and time.monotonic() < due_s:
+            await asyncio.sleep(0.02)
+        return self.connected
+
     def open(self, pipe: Pipe) -> None:
         self._pipe, self._loop = pipe, asyncio.get_running_loop()
 
@@ -63,7 +71,7 @@ class LinkClient:
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Value:
-        if not self.connected:  # or it would lie in the pipe, and run when nobody expects it
+        if not await self.await_connected():  # or it would lie in the pipe, and run when nobody expects it
             raise LinkLostError
         return await self.insist(function, *arguments, **keywords)
 

@@ -13,7 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
-KEEP_PRIORITY = "STATION_KEEP_PRIORITY"  # for a machine so loaded that a low priority gets no time at all
+from imaging.children import start_child, take_pipes
+from station.link.priority import yield_to_the_line
+
 _SIZE = struct.Struct("<Q")
 
 
@@ -58,30 +60,15 @@ class Pipe:
 
 
 def spawn(module: str) -> tuple[subprocess.Popen[bytes], Pipe]:
-    """A fresh interpreter, not a fork: it inherits no port, lock or thread, and Ctrl-C does not reach it."""
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", module],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        process_group=0 if os.name == "posix" else None,  # in a session of its own, Linux would ignore its niceness
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-        | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
-    )
+    process = start_child(module)
     assert process.stdin and process.stdout
     return process, Pipe(process.stdout, process.stdin)
 
 
 def join_parent(hear: Callable[[tuple[Any, ...]], None], *, idle: bool = False) -> Pipe:
     """The child's first act. It ends when the parent does, however that ends. `idle` runs only on spare time."""
-    if sys.platform != "win32" and not os.environ.get(KEEP_PRIORITY):
-        os.nice(19 if idle else 10)
-        if sys.platform == "linux":
-            with suppress(OSError):  # under either policy, waking up never takes a core from the controller
-                os.sched_setscheduler(0, os.SCHED_IDLE if idle else os.SCHED_BATCH, os.sched_param(0))
-    pipe = Pipe(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
-    os.dup2(2, 1)  # a stray print must not land among the messages
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    yield_to_the_line(idle=idle)
+    pipe = Pipe(*take_pipes())
 
     def listen() -> None:
         try:

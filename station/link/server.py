@@ -11,7 +11,7 @@ from typing import Any
 
 from imaging.errors import StationError
 from station.control.messages import Alarm, Answer
-from station.link.calls import BusyError, Cell, least_role
+from station.link.calls import BUSY, BusyError, Cell, least_role
 from station.link.pipe import Pipe
 from station.link.replies import failure
 from station.records.times import to_text
@@ -31,7 +31,7 @@ class LinkServer:
         self._turns: dict[Callable[..., Any], threading.Semaphore] = defaultdict(
             lambda: threading.Semaphore(MAX_RUNNING)
         )
-        self._ended = threading.Event()
+        self._telling, self._ended = threading.Lock(), threading.Event()
         self.heard_s = time.monotonic()
         self.port: int | None = None
 
@@ -65,10 +65,14 @@ class LinkServer:
     def _herald(self) -> None:
         with suppress(EOFError):
             while not self._ended.is_set():
-                self._pipe.send("status", self._status())
+                self._send_status()
                 with suppress(queue.Empty):
                     if isinstance(news := self._news.get(timeout=STATUS_S), Answer):
                         self._pipe.send("answer", news.to_json())
+
+    def _send_status(self) -> None:
+        with self._telling:  # so that an older one never follows a newer
+            self._pipe.send("status", self._status())
 
     def _status(self) -> dict[str, Any]:
         status = self._cell.machine.status
@@ -99,6 +103,7 @@ class LinkServer:
                         value = function(self._cell, *arguments, **keywords)
                     finally:
                         turns.release()
+                    self._send_status()  # whoever hears "halted" must not then read "ready"
                     self._pipe.send("reply", number, value, None)
                 except Exception as fault:
                     if not isinstance(fault, StationError | EOFError):
@@ -108,4 +113,4 @@ class LinkServer:
         if turns.acquire(blocking=False):
             threading.Thread(target=run, name="link-call", daemon=True).start()  # a hung one must not block exit
         else:
-            self._pipe.send("reply", number, None, BusyError("The station is busy. Try again, or halt it first."))
+            self._pipe.send("reply", number, None, BusyError(BUSY))

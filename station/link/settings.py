@@ -2,12 +2,11 @@
 
 import ipaddress
 from datetime import time
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, IPvAnyAddress, StringConstraints, model_validator
 
-from imaging.settings import Settings
+from imaging.settings import FilePath, Settings
 
 Language = Literal["en", "zh"]
 HostName = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
@@ -20,9 +19,9 @@ def _time_of_day(given: object) -> object:
 
 
 class TlsSettings(Settings):
-    certificate: Path
+    certificate: FilePath
     """A PEM file."""
-    key: Path
+    key: FilePath
     """A PEM file, with no passphrase."""
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -16,14 +17,15 @@ import psutil
 from playwright.sync_api import expect
 
 from station.demo.plc import SimPlc
-from station.hmi.gate import LANGUAGE_COOKIE
 from station.hmi.users import Users
-from station.link.pipe import KEEP_PRIORITY
+from station.hmi.words import LANGUAGE_COOKIE
+from station.link.priority import KEEP_PRIORITY
 from station.link.roles import Role
 
 CHROMIUM = "/usr/bin/chromium"
 PASSWORD = "correct horse battery"
 PATIENCE_S = 120
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # or each client would load every root certificate
 ROLES = {"engineer": Role.ENGINEER, "engineer2": Role.ENGINEER, "operator": Role.OPERATOR, "viewer": Role.VIEWER}
 
 expect.set_options(timeout=60_000)
@@ -41,7 +43,7 @@ def until(condition, patience_s=PATIENCE_S):
 class Running:
     """A `station` command whose stderr goes to `log`. Entering waits until its HMI answers."""
 
-    def __init__(self, words, data, *, low_priority=False, trusted=True):
+    def __init__(self, words, data, *, low_priority=False, trusted=_NO_TLS):
         self.data, self.log, self._trusted = data, data.with_name(f"{data.name}.log"), trusted
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
@@ -128,6 +130,17 @@ def commission(folder):
     draft.rename(folder)
 
 
+def ready(page):
+    """Once it has heard the station, or is one of the plain pages."""
+    page.locator("body[data-ready], body.door").wait_for(state="attached")
+    return page
+
+
+def press(page, name):
+    """The dialog's button, if one is open."""
+    page.get_by_role("button", name=name, exact=True).last.tap()
+
+
 def launch(playwright):
     quiet = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
     return playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
@@ -138,30 +151,36 @@ class Browsers:
 
     def __init__(self, browser, station):
         self._browser, self._station, self._contexts = browser, station, []
-        self.faults = []
-        self.tolerated = []  # patterns, for a test that cuts the connection on purpose
+        self.faults, self._tolerated = [], None
 
     def __call__(self, role=None, path="/", language="en", url=None):
         url = url or self._station.url
         context = self._browser.new_context(viewport={"width": 1280, "height": 800}, has_touch=True, base_url=url)
         self._contexts.append(context)
         context.set_default_timeout(60_000)
-        context.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
+        context.on("console", lambda message: message.type == "error" and self._hear(message.text))
         context.on("weberror", lambda error: self.faults.append(str(error.error)))
         context.on("request", lambda request: self._check(request.url))
         cookies = {LANGUAGE_COOKIE: language, **(self._station.api(role).cookies if role else {})}
         context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies.items()])
         page = context.new_page()
         page.on("websocket", lambda socket: self._check(socket.url))
-        page.goto(path)
-        page.locator("body[data-ready], body.door").wait_for(state="attached")
-        return page
+        page.goto(path, wait_until="commit")
+        return ready(page)
+
+    def expect_outage(self):
+        """From now on the test cuts the connection or ends a session, which a browser reports in many ways."""
+        self._tolerated = re.compile(r"net::ERR_|^WebSocket |status of (401|403)")
 
     def close(self):
-        faults = [fault for fault in self.faults if not any(re.search(pattern, fault) for pattern in self.tolerated)]
+        faults = list(self.faults)  # closing aborts what is on its way
         for context in self._contexts:
             context.close()
         assert not faults, faults
+
+    def _hear(self, error):
+        if not (self._tolerated and self._tolerated.search(error)):
+            self.faults.append(error)
 
     def _check(self, url):
         if not url.startswith(("data:", "blob:")) and urlsplit(url).hostname not in ("127.0.0.1", "localhost"):

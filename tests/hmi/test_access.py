@@ -1,5 +1,6 @@
 import json
 import stat
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,9 +9,9 @@ from starlette.requests import HTTPConnection
 
 from imaging.clock import ManualClock
 from imaging.errors import InputError
-from station.hmi import opening
+from station.hmi import limits, opening
 from station.hmi.gate import Gate
-from station.hmi.sessions import WINDOW_S, AccessError, Sessions
+from station.hmi.sessions import MAX_SESSIONS, WINDOW_S, AccessError, Sessions
 from station.hmi.users import Users
 from station.link.roles import Role
 from station.link.settings import HmiSettings
@@ -79,6 +80,34 @@ def test_an_idle_engineer_is_signed_out_and_an_idle_operator_is_not(users):
     assert not sessions.find(engineer) and sessions.find(operator)
 
 
+def test_a_program_that_signs_in_for_each_request_keeps_only_its_newest_sessions(users):
+    clock = ManualClock()
+    sessions = Sessions(users, 600, clock)
+    engineer, operator = users.all()
+    panel = sessions.open(operator).session
+    keys = [clock.sleep(1) or sessions.open(engineer).session for _ in range(2 * MAX_SESSIONS)]
+    assert [key for key in keys if sessions.find(key)] == keys[MAX_SESSIONS:] and sessions.find(panel)
+
+
+def test_each_caller_has_a_rate_of_its_own_and_idle_ones_are_forgotten():
+    clock = ManualClock()
+    traffic = limits.Traffic(clock)
+
+    def served(caller, tries):
+        count = 0
+        with suppress(AccessError):
+            for _ in range(tries):
+                with traffic.turn(caller):
+                    count += 1
+        return count
+
+    assert served("script", 10**6) == limits.REQUEST_BURST and served("panel", 5) == 5
+    clock.sleep(1)
+    assert served("script", 10**6) == limits.REQUESTS_PER_S
+    assert all(served(address, 1) for address in range(3 * limits.MAX_CALLERS))
+    assert len(traffic.allowances) <= limits.MAX_CALLERS
+
+
 def test_wrong_passwords_lock_out_their_sender_for_a_while_and_nobody_else(users):
     clock = ManualClock()
     sessions = Sessions(users, 60, clock)
@@ -121,7 +150,7 @@ def test_on_any_other_address_nobody_may_look_without_signing_in(users):
     hub = SimpleNamespace(wiring=SimpleNamespace(hmi=settings), users=users, sessions=Sessions(users, 60))
     scope = {"type": "http", "method": "GET", "path": "/api/status", "server": ("127.0.0.1", 80)}
     with pytest.raises(AccessError, match="Sign in"):
-        Gate(None, hub, None)._admit(HTTPConnection({**scope, "headers": [(b"host", b"localhost")]}))
+        Gate(None, hub)._admit(HTTPConnection({**scope, "headers": [(b"host", b"localhost")]}))
 
 
 @pytest.mark.parametrize(

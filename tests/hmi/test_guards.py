@@ -1,19 +1,21 @@
 """The JSON API and the guards, over real HTTP and a real websocket."""
 
 import json
-import re
 import socket
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from imaging.files import MAX_MEGAPIXELS
+from station.hmi import limits
+from station.hmi.uploads import IMAGES
 from station.hmi.users import Users
 from station.link.roles import Role
 from tests.hmi.bench import PASSWORD, until
+from tests.hmi.open_page import OpenPage
 from tests.hmi.tiny import run_tiny
 from tests.station.records import lines
 
@@ -36,47 +38,6 @@ def operator(station):
 
 def state(station):
     return station.api().get("/api/status").json()["state"]
-
-
-class OpenPage:
-    """A page as a browser would hold it, without the browser."""
-
-    def __init__(self, station, client, path="/"):
-        html = client.get(path).text
-        self.id = re.search(r"'client_id': '([\w-]+)'", html)[1]
-        self._elements = json.loads(re.search(r"String\.raw`(.*?)`", html)[1])
-        self._station, self._client = station, client
-
-    def press(self, label, **more):
-        number, button = next((n, e) for n, e in self._elements.items() if e.get("props", {}).get("label") == label)
-        listener = button["events"][0]["listener_id"]
-        return {"id": int(number), "client_id": self.id, "listener_id": listener, "args": [], **more}
-
-    @contextmanager
-    def socket(self, client=None, host=None, **options):
-        """Yields a function that sends a message, and returns once the server has dealt with it."""
-        query = f"client_id={self.id}&implicit_handshake=true&tab_id=t&document_id=d&EIO=4&transport=websocket"
-        cookies = "; ".join(f"{name}={value}" for name, value in (client or self._client).cookies.items())
-        place = self._station.url.removeprefix("http://")
-        address = f"ws://{host or place}/_nicegui_ws/socket.io/?{query}"
-        with (
-            socket.create_connection(("127.0.0.1", int(place.split(":")[1]))) as line,
-            connect(address, sock=line, additional_headers={"Cookie": cookies}, max_queue=None, **options) as link,
-        ):
-
-            def await_text(start):
-                while not (text := link.recv(60)).startswith(start):
-                    if text == "2":
-                        link.send("3")
-
-            def send(message, then="431"):
-                link.send("421" + json.dumps(["event", message]))
-                await_text(then)
-
-            link.send("40")
-            await_text("40")
-            send.await_text = await_text
-            yield send
 
 
 def test_loopback_may_read_without_signing_in(station):
@@ -173,7 +134,7 @@ def test_an_open_page_loses_its_rights_with_its_session(station, operator):
 
 def test_a_press_that_the_network_held_back_starts_nothing(station, operator):
     operator.post("/api/halt").raise_for_status()
-    until(lambda: state(station) == "halted")
+    assert state(station) == "halted"
     page = OpenPage(station, operator)
     with page.socket() as send:
         send(page.press("Start", beat=time.monotonic() - 30), then='42["notify"')
@@ -185,17 +146,60 @@ def test_an_engineers_page_is_not_served_to_an_operator(operator):
     assert operator.get("/users").status_code == 403
 
 
+def first_line(client, path, length):
+    """The answer to a request that states its length, and waits to be asked for its body."""
+    cookies = "; ".join(f"{name}={value}" for name, value in client.cookies.items())
+    head = [f"POST {path} HTTP/1.1", "Host: localhost", f"Cookie: {cookies}", f"Content-Length: {length}"]
+    head += ["Content-Type: multipart/form-data; boundary=b", "Expect: 100-continue", "", ""]
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as line:
+        line.sendall("\r\n".join(head).encode())
+        return line.recv(12)
+
+
 def test_bodies_and_uploads_have_limits(station, operator):
     assert operator.post("/api/trigger", content=b" " * 70_000).status_code == 413
     assert operator.post("/api/trigger", content=iter([b" " * 70_000])).status_code == 413
-    upload = f"/_nicegui/client/{OpenPage(station, operator).id}/upload/1"
+    engineer = station.api("engineer")
+    upload = OpenPage(station, engineer, "/recipes").upload_url
     assert station.api().post(upload, content=b"x").status_code == 401
-    assert station.api("engineer").post(upload, content=b"x").status_code == 403
-    with socket.create_connection(("127.0.0.1", operator.base_url.port)) as line:
-        cookies = "; ".join(f"{name}={value}" for name, value in operator.cookies.items())
-        head = f"POST {upload} HTTP/1.1\r\nHost: localhost\r\nCookie: {cookies}\r\nContent-Length: {2**30}\r\n\r\n"
-        line.sendall(head.encode())
-        assert line.recv(12) == b"HTTP/1.1 413"
+    assert operator.post(upload, content=b"x").status_code == 403
+    assert engineer.post(f"{upload}0000", content=b"x").status_code == 404
+    assert first_line(engineer, upload, 5 * 2**30) == b"HTTP/1.1 413"
+    assert first_line(engineer, upload, 2**20) == b"HTTP/1.1 100"  # and then breaks off, which is no fault
+    assert IMAGES.most_mb * 2**20 > MAX_MEGAPIXELS * 1e6 * 4 * 2  # four channels of 16 bits
+
+
+def test_a_page_that_sends_too_fast_is_hung_up_on_and_may_come_back(station, operator):
+    page = OpenPage(station, operator)
+    with page.socket() as send, pytest.raises(ConnectionClosed):
+        for _ in range(100):
+            for _ in range(limits.MESSAGE_BURST):
+                send.link.send('42["touch",{}]')
+            send({"client_id": page.id, "id": -1})
+    with page.socket() as send:
+        send({"client_id": page.id, "id": -1})
+
+
+def test_a_caller_with_too_much_under_way_shuts_out_nobody_else_and_can_still_halt(station, operator):
+    token = lines.station("user", "add", "runaway", "--role", "operator", "--token", "--data", station.data).stdout
+    runaway = station.api()
+    runaway.headers["Authorization"] = bearer = f"Bearer {token.strip()}"
+    head = f"POST /api/recipe HTTP/1.1\r\nHost: localhost\r\nAuthorization: {bearer}\r\nContent-Length: 9\r\n\r\n"
+    with ExitStack() as unfinished:
+        for _ in range(limits.MAX_UNDER_WAY + 10):  # some may be refused for the requests that look
+            line = unfinished.enter_context(socket.create_connection(("127.0.0.1", runaway.base_url.port)))
+            line.sendall(head.encode())
+        refused = until(lambda: (answer := runaway.get("/api/status")).status_code == 429 and answer)
+        assert refused.headers["retry-after"] == "1" and "at once" in refused.json()["detail"]
+        assert runaway.post("/api/halt").is_success and operator.post("/api/start").is_success
+    until(lambda: runaway.get("/api/status").is_success)
+
+
+def test_one_callers_open_pages_leave_room_for_the_others(station, operator):
+    Users(station.data).add("probe", Role.VIEWER, PASSWORD, by="test")
+    probe = station.api("probe")
+    opened = next(count for count in range(limits.MAX_OPEN_PAGES) if probe.get("/history/9999").status_code == 503)
+    assert opened >= limits.MAX_OWN_PAGES and operator.get("/").is_success
 
 
 def test_every_answer_has_the_security_headers(station):

@@ -1,6 +1,5 @@
 """The operator's pages in a real browser, against the real demo."""
 
-import itertools
 import re
 import shutil
 import signal
@@ -8,19 +7,20 @@ import zipfile
 
 from station.control.codes import Command
 from station.records.reader import Records
-from tests.hmi.bench import PASSWORD, Browsers, expect, run_demo, until
+from tests.hmi.bench import PASSWORD, Browsers, expect, press, run_demo, until
 from tests.hmi.relay import relay
 
-CONNECTION_FAULTS = ["WebSocket", "ERR_CONNECTION", "ERR_EMPTY_RESPONSE"]
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.tap()
+TIME_OUT_TWICE = """() => new Promise((done) => {
+  const manager = socket.io;
+  manager.timeout(200).reconnectionDelay(100);
+  manager.on("reconnect_attempt", (count) => count > 2 && done(void manager.timeout(20000)));
+  manager.engine.close();
+})"""
 
 
 def first_result(demo, recipe_id, wanted):
     with demo.plc() as plc:
-        for number in itertools.islice(itertools.count(), 60):
+        for number in range(60):
             plc.request(recipe_id=recipe_id, serial=f"R{recipe_id}-{number}")
             if wanted(row := demo.api().get("/api/results?limit=1").json()[0]):
                 return row
@@ -122,13 +122,17 @@ def test_a_failed_plate_shows_its_defects_and_gauges(browse, demo):
 
 
 def test_a_lost_connection_is_shown_however_it_is_lost(browse, demo):
-    browse.tolerated = CONNECTION_FAULTS
+    browse.expect_outage()
     with relay(demo.url) as (url, plugged), demo.plc() as plc:
         page = browse(url=url)
         lost, silent = page.locator(".lost-hmi"), page.locator(".lost-controller")
         plugged.clear()
         expect(lost).to_be_visible()
         expect(page.locator(".content")).to_have_css("pointer-events", "none")
+        loads = []
+        page.on("request", lambda request: request.is_navigation_request() and loads.append(request.url))
+        page.evaluate(TIME_OUT_TWICE)
+        assert not loads  # which would end on the browser's own error page
         plugged.set()
         expect(lost).to_be_hidden()
 
@@ -139,9 +143,13 @@ def test_a_lost_connection_is_shown_however_it_is_lost(browse, demo):
         demo.process.send_signal(signal.SIGCONT)
         expect(silent).to_be_hidden()
 
-        page.goto(demo.url)
+        direct = browse()
+        lost = direct.locator(".lost-hmi")
+        page.close()
+        demo.process.send_signal(signal.SIGSTOP)  # or the interface could be back before anyone looks
         demo.hmi.kill()
         expect(lost).to_be_visible()
+        demo.process.send_signal(signal.SIGCONT)
         plc.request(Command.RUN, 1, "WHILE-DEAD")
-        expect(page.locator(".sight .serial")).to_have_text("WHILE-DEAD", timeout=180_000)
+        expect(direct.locator(".sight .serial")).to_have_text("WHILE-DEAD", timeout=180_000)
         expect(lost).to_be_hidden()

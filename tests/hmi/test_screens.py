@@ -1,4 +1,4 @@
-"""Alarms, markup, paging and idleness in a real browser, on a station whose camera can be broken."""
+"""Alarms, markup, paging and signing out in a real browser, on a station whose camera can be broken."""
 
 import re
 
@@ -6,13 +6,13 @@ import pytest
 
 from station.hmi.users import Users
 from station.link.roles import Role
-from tests.hmi.bench import PASSWORD, expect
+from tests.hmi.bench import PASSWORD, expect, press, ready, until
 from tests.hmi.tiny import MARKUP, run_tiny
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with run_tiny(tmp_path_factory.mktemp("screens"), hmi={"idle_minutes": 0.15}) as running:
+    with run_tiny(tmp_path_factory.mktemp("screens")) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
 
@@ -73,6 +73,7 @@ def test_history_pages_through_a_filter_and_keeps_it_in_its_address(browse, demo
     expect(shown).to_have_text(passed[8:16])
     page.get_by_role("button", name="Older").tap()
     expect(shown.first).to_have_text(passed[16])
+    expect(page).to_have_url(re.compile(f"before={next(r['record'] for r in rows if r['serial'] == passed[15])}$"))
     shown.first.tap()
     page.get_by_role("button", name="Back").tap()
     page.get_by_role("button", name="Newer").tap()
@@ -81,15 +82,18 @@ def test_history_pages_through_a_filter_and_keeps_it_in_its_address(browse, demo
     expect(page.get_by_text("No record fits these filters.")).to_be_visible()
 
 
-def test_an_idle_engineer_is_signed_out_and_comes_back_to_the_same_page(browse):
-    browse.tolerated = ["WebSocket", "status of (401|403)"]  # the session ends under an open page
-    page = browse("engineer", "/audit?mark=1")
-    expect(page).to_have_url(re.compile("/sign-in"))
-    page.get_by_label("User name").fill("engineer")
-    page.get_by_label("Password").fill(PASSWORD)
-    with page.expect_response(re.compile(r"/audit\?mark=1$")) as back:
-        page.keyboard.press("Enter")
-    assert back.value.ok
+def test_signing_out_leads_to_the_line_however_slowly_that_loads(browse):
+    """The page that is left hears first that its session has ended."""
+    page, heard, held = browse("operator", "/sign-in"), [], []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda text: heard.append(str(text))))
+    page.goto("/history")
+    page.route("**/sign-out", lambda route: held.append(route))
+    press(ready(page), "operator")
+    page.get_by_text("Sign out").tap(no_wait_after=True)
+    answer = until(lambda: page.wait_for_timeout(10) or held)[0].fetch(max_redirects=0)
+    until(lambda: page.wait_for_timeout(10) or any("reload()" in text for text in heard))
+    held[0].fulfill(response=answer)
+    expect(page.get_by_role("button", name="Sign in to operate")).to_be_visible()
 
 
 def test_anyone_can_change_their_own_password(browse, demo):

@@ -6,14 +6,12 @@ import pytest
 
 from imaging.errors import InputError, StationError
 from station.hmi import slow
-from station.link.pipe import KEEP_PRIORITY
+from station.link.calls import BusyError
 from tests.hmi import jobs
 from tests.hmi.bench import until
 
 
 def test_a_worker_is_reused_reports_progress_and_dies_when_cancelled(monkeypatch):
-    monkeypatch.setenv(KEEP_PRIORITY, "1")
-
     async def use():
         worker = await slow.run_slow(os.getpid)
         with pytest.raises(InputError, match="a mistake"):
@@ -22,6 +20,9 @@ def test_a_worker_is_reused_reports_progress_and_dies_when_cancelled(monkeypatch
         heard = asyncio.Queue()
         work = asyncio.create_task(slow.run_slow(jobs.linger, on_progress=lambda *news: heard.put_nowait(news)))
         assert await heard.get() == (0.5, "half")
+        with monkeypatch.context() as patch, pytest.raises(BusyError):
+            patch.setattr(slow, "_places", asyncio.Semaphore(0))
+            await slow.run_slow(os.getpid)
         work.cancel()
         await asyncio.wait([work])
         until(lambda: not psutil.pid_exists(worker))

@@ -9,15 +9,16 @@ from nicegui import background_tasks, ui
 
 from imaging.errors import StationError
 from imaging.pixels import Image
+from imaging.settings import key_text
 from recipes.schema import MAIN_VIEW
 from recipes.snapshot import Key
 from station.hmi.editor import edits, outlines, parts
 from station.hmi.editor.captions import owner
-from station.hmi.editor.document import Table, get, key_text
+from station.hmi.editor.document import Table, get
 from station.hmi.editor.editing import Editing
 from station.hmi.editor.samples import read_reference
-from station.hmi.operator.still import picture_shapes
 from station.hmi.picture import Picture, Shape, Tone
+from station.hmi.picture.found import found_shapes
 from station.hmi.widgets import explain
 from station.hmi.words import mark, t
 
@@ -85,7 +86,7 @@ class Canvas:
         editing = self.editing
         result = editing.tried.result if editing.tried else None
         if editing.source != "reference":
-            return picture_shapes(editing.recipe, result, editing.view) if editing.recipe and result else []
+            return found_shapes(editing.recipe, result, editing.view) if editing.recipe and result else []
         self._shapes = outlines.editable(editing.table, editing.view)
         if owner(self._key(self.picture.selected)) != editing.selected:
             chosen = parts.PICK if editing.selected == parts.LOCATE else editing.selected
@@ -94,7 +95,7 @@ class Canvas:
         if editing.recipe and result:  # edges and defects alone, as the rest would only cover what is drawn
             leader = parts.leader(editing.table, editing.view)
             unlocated: dict[str, Any] = {**result, "levels": [], "x_px": None}
-            found = (one for one in picture_shapes(editing.recipe, unlocated, leader) if one.tone is not Tone.FAINT)
+            found = (one for one in found_shapes(editing.recipe, unlocated, leader) if one.tone is not Tone.FAINT)
             shapes += [replace(one, label="") if one.tone is Tone.FOUND else one for one in found]
         return shapes
 

@@ -5,8 +5,9 @@ from functools import partial
 from nicegui import ui
 
 from imaging.errors import InputError
+from station.hmi.dialogs import answer, sheet
 from station.hmi.editor import trials
-from station.hmi.editor.controls import answer, counts, row_of, sheet, table_of, waiting
+from station.hmi.editor.controls import counts, row_of, table_of, waiting
 from station.hmi.editor.editing import Editing
 from station.hmi.reasons import name_of
 from station.hmi.slow import with_progress
@@ -39,7 +40,7 @@ async def comparison(editing: Editing, pressed: ui.button, most: int = NEWEST_CY
     editing.draft.require_latest()  # as the replay read its folder
     if not (total := compared.changes.total()):
         raise InputError(t("Recipe {number} has no stored cycles with frames yet.", number=number))
-    with sheet(t("The draft on the last {count} stored cycles", count=total)) as dialog:
+    with sheet(t("The draft on the last {count} stored cycles", count=total), "sheet") as dialog:
         grave = ("fail_to_pass", "pass_to_fail")
         shown = [word for word in _CHANGES if compared.changes[word] or word in (*grave, "none")]
         counts({t(_CHANGES[word]): (compared.changes[word], word in grave) for word in shown})
@@ -55,13 +56,9 @@ async def comparison(editing: Editing, pressed: ui.button, most: int = NEWEST_CY
                 button(t("Replay up to {count}", count=MOST_CYCLES), lambda: dialog.submit("more"))
             button(t("Close"), dialog.close, primary=True)
     chosen = await answer(dialog)
-    return (
-        await comparison(editing, pressed, MOST_CYCLES)
-        if chosen == "more"
-        else chosen
-        if isinstance(chosen, int)
-        else None
-    )
+    if chosen == "more":
+        return await comparison(editing, pressed, MOST_CYCLES)
+    return chosen if isinstance(chosen, int) else None
 
 
 def _outcome(row: Json, prefix: str) -> str:

@@ -15,22 +15,6 @@ def icon_button(icon: str, words: str, on_click: Callable[[], object]) -> ui.but
 
 
 @contextmanager
-def sheet(heading: str) -> Iterator[ui.dialog]:
-    """A dialog to fill, and then to `answer`."""
-    with ui.context.client.content, ui.dialog() as dialog, ui.card().classes("sheet"):
-        ui.label(heading).classes("heading")
-        yield dialog
-
-
-async def answer(dialog: ui.dialog) -> object:
-    try:
-        return await dialog
-    finally:
-        if not dialog.is_deleted:
-            dialog.delete()
-
-
-@contextmanager
 def table_of(headings: Sequence[str], classes: str = "") -> Iterator[None]:
     with ui.element("div").classes(f"rows {classes}"), ui.element("table"):
         with ui.element("tr"):

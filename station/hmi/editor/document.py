@@ -21,11 +21,6 @@ _BELOW_HEADER = re.compile(r"(?m)(^[ \t]*\[[^=\n]*\].*\n)((?:^#\ue000.*\n)+)")
 _MOVED = "#\ue000"
 
 
-def key_text(key: Key) -> str:
-    """As the schema's errors spell it."""
-    return "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in key).lstrip(".")
-
-
 def get(table: Any, key: Key, default: Any = None) -> Any:
     try:
         for step in key:

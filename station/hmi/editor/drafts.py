@@ -6,7 +6,6 @@ import secrets
 import shutil
 import threading
 import time
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from imaging.errors import InputError
 from imaging.files import replacing
+from imaging.settings import parse_toml
 from recipes.archive import files_in, new_folder
 from recipes.folder import RECIPE_FILE
 from recipes.snapshot import Snapshot
@@ -80,7 +80,7 @@ class Draft:
 
     @cached_property
     def table(self) -> Table:
-        return tomllib.loads(self.text)
+        return parse_toml(self.text, RECIPE_FILE)
 
     @property
     def untouched(self) -> bool:

@@ -19,6 +19,7 @@ from station.hmi.editor.faults import Fault, check
 from station.hmi.editor.samples import Sample
 from station.hmi.editor.shelf import Shelf
 from station.hmi.editor.trials import Subject, Tried, try_out, warm_up
+from station.hmi.hub import Hub
 from station.hmi.slow import run_slow
 from station.hmi.visit import Visit
 from station.hmi.widgets import explain, toast
@@ -30,16 +31,16 @@ Source = Literal["reference", "camera", "images", "stored"]
 NOT_READY = mark("The draft is not ready. Put right what is listed beside the picture.")
 
 
-def shelf_of(visit: Visit) -> Shelf:
-    wiring = visit.hub.wiring
-    return Shelf(Revisions(visit.hub.changes), Drafts(wiring.data_path / "drafts"), wiring.recipes_path)
+def shelf_of(hub: Hub) -> Shelf:
+    wiring = hub.wiring
+    return Shelf(Revisions(hub.changes), Drafts(wiring.data_path / "drafts"), wiring.recipes_path)
 
 
 class Editing:
     """Each part of the page is among the `listeners`, and redraws itself from what is here."""
 
     def __init__(self, visit: Visit, draft: Draft) -> None:
-        self.visit, self.shelf = visit, shelf_of(visit)
+        self.visit, self.shelf = visit, shelf_of(visit.hub)
         self.listeners: list[Callable[[], None]] = []
         self.selected: Key | None = None
         self.view = MAIN_VIEW

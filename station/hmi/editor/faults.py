@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imaging.errors import InputError
+from imaging.settings import key_text
 from recipes.archive import is_plain
 from recipes.folder import RECIPE_FILE
 from recipes.schema import Recipe
 from recipes.snapshot import Key, named_files
-from station.hmi.editor.document import Table, key_text
+from station.hmi.editor.document import Table
 
 _KEYED = re.compile(r"((?:views\.[^:]*)|[\w.\[\]]+): (.+)")
 

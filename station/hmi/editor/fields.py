@@ -10,10 +10,11 @@ from nicegui import ui
 from pydantic.fields import FieldInfo
 
 from imaging.geometry import Box
+from imaging.settings import key_text
 from recipes.snapshot import Key
 from station.hmi.editor import typed
 from station.hmi.editor.captions import CHOICES, caption
-from station.hmi.editor.document import get, key_text
+from station.hmi.editor.document import get
 from station.hmi.editor.editing import Editing
 from station.hmi.words import retell, t
 

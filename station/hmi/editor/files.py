@@ -6,17 +6,15 @@ from pathlib import Path
 
 from nicegui import ui
 
-from imaging.files import IMAGE_SUFFIXES
+from imaging.files import read_image
 from recipes.snapshot import Key
 from station.hmi.editor.document import Table, get
 from station.hmi.editor.drafts import own_files
 from station.hmi.editor.fields import Fields, named
-from station.hmi.editor.samples import read_upload
-from station.hmi.widgets import upload
+from station.hmi.uploads import IMAGES, Takes, upload
 from station.hmi.words import t
 
-IMAGES = ",".join(IMAGE_SUFFIXES)
-MODEL_MB = 500
+MODELS = Takes((".onnx",), 2048)  # one ONNX file can hold no more
 SHIPPED = "shipped:"
 _FOR_LOCATING = ("restorer", "fusion")
 
@@ -63,11 +61,8 @@ class FileFields(Fields):
     def _upload(self, image: bool, save: Callable[[str], Awaitable[None]]) -> None:
         async def take(path: Path, name: str) -> None:
             if image:
-                await asyncio.to_thread(read_upload, path, name)
+                await asyncio.to_thread(read_image, path)
             await save(await asyncio.to_thread(self.editing.draft.keep_file, path, name))
 
         with ui.element("div").classes("field file"):
-            if image:
-                upload(t("Upload"), take, accept=IMAGES)
-            else:
-                upload(t("Upload"), take, accept=".onnx", most_mb=MODEL_MB)
+            upload(t("Upload"), take, IMAGES if image else MODELS)

@@ -7,25 +7,28 @@ from pathlib import Path
 
 from nicegui import background_tasks, ui
 
-from imaging.errors import InputError
+from recipes.snapshot import RECIPE_ARCHIVE
 from station.control.codes import Command
-from station.hmi.editor.controls import answer, row_of, sheet, table_of
+from station.hmi.dialogs import answer, confirm, sheet
+from station.hmi.editor.controls import row_of, table_of
 from station.hmi.editor.drafts import Draft
 from station.hmi.editor.editing import shelf_of
 from station.hmi.editor.shelf import Entry
-from station.hmi.operator.wording import clock
+from station.hmi.uploads import Takes, upload
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm, panel, toast, upload
+from station.hmi.widgets import button, panel
+from station.hmi.wording import clock
 from station.hmi.words import retell, t
 from station.records.record import Json
 from station.records.revisions import Revision
 
 MOST_REVISIONS = 200
+_ARCHIVES = Takes((".zip",), round(1000 * RECIPE_ARCHIVE.max_gb))
 
 
 class Listing:
     def __init__(self, visit: Visit) -> None:
-        self.visit, self.shelf = visit, shelf_of(visit)
+        self.visit, self.shelf = visit, shelf_of(visit.hub)
         self._running = _running(visit.hub.status)
         self._told: Revision | None = None  # what this engineer has just published
         self._entries: dict[int, Entry] = {}
@@ -34,7 +37,7 @@ class Listing:
     async def build(self, published: int) -> None:
         with ui.row().classes("w-full items-center"):
             button(t("New recipe"), self._opening(self.shelf.new, t("Recipe")), icon="add", primary=True)
-            upload(t("Import"), self._import, accept=".zip")
+            upload(t("Import"), self._import, _ARCHIVES)
         self._news = ui.label().classes("notice").props("role=status")
         self._body = ui.element("div").classes("shelf")
         self._told = (await asyncio.to_thread(self.shelf.revisions.published)).get(published)
@@ -106,17 +109,12 @@ class Listing:
         return self.shelf.copy(owner, self.shelf.snapshot(recipe_id, number), suffix)
 
     async def _import(self, path: Path, name: str) -> None:
-        try:
-            _open(await asyncio.to_thread(self.shelf.unpack, self.visit.who, path))
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
+        _open(await asyncio.to_thread(self.shelf.unpack, self.visit.who, path))
 
     async def _select(self, entry: Entry) -> None:
         with self._body:  # its own row is drawn again meanwhile
             if await confirm(t("Change the station to “{name}”?", name=entry.name), t("Select")):
-                reply = await self.visit.request(Command.SELECT, entry.recipe_id)
-                if reply.get("verdict") == "error":
-                    toast(retell(reply["message"]), bad=True)
+                await self.visit.request(Command.SELECT, entry.recipe_id)
                 await self._read()
 
     async def _discard(self, draft: Draft) -> None:
@@ -131,7 +129,7 @@ class Listing:
         with self._body:
             history = await asyncio.to_thread(revisions.history, entry.recipe_id)
             current = await asyncio.to_thread(revisions.get, entry.recipe_id)
-            with sheet(t("Revisions of “{name}”", name=entry.name)) as dialog:
+            with sheet(t("Revisions of “{name}”", name=entry.name), "sheet") as dialog:
                 with table_of((t("Revision"), t("Time"), t("Engineer"), t("Note"), "")):
                     for one in history[::-1][:MOST_REVISIONS]:
                         with row_of(str(one.number), clock(one.time_us, date=True), one.who, retell(one.note)) as row:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from imaging.geometry import Pose
+from imaging.settings import key_text
 from recipes.locating import default_margin_px
 from recipes.schema import MAIN_VIEW
 from recipes.snapshot import Key
 from station.hmi.editor import parts
-from station.hmi.editor.document import Table, get, key_text, put
+from station.hmi.editor.document import Table, get, put
 from station.hmi.editor.parts import GAUGES, PICK, REGIONS
 from station.hmi.picture import Shape, Tone
 from station.hmi.words import t

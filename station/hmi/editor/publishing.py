@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from imaging.errors import InputError
+from imaging.settings import key_text
 from recipes.schema import Recipe
 from recipes.snapshot import Key, Snapshot, check_self_contained, named_files
-from station.hmi.editor.document import Table, comments, key_text, put, rewritten, written_keys
+from station.hmi.editor.document import Table, comments, put, rewritten, written_keys
 from station.hmi.editor.drafts import Draft, Origin, text_of
 from station.hmi.editor.merge import merged
 from station.hmi.editor.shelf import Entry, Shelf

@@ -7,14 +7,15 @@ from typing import Any
 from nicegui import ui
 
 from imaging.errors import InputError
+from station.hmi.dialogs import answer, sheet
 from station.hmi.editor import publishing, typed
 from station.hmi.editor.captions import CHOICES, place
-from station.hmi.editor.controls import answer, row_of, sheet, table_of, waiting
+from station.hmi.editor.controls import row_of, table_of, waiting
 from station.hmi.editor.editing import Editing
 from station.hmi.editor.publishing import Difference, Review
 from station.hmi.editor.trials import Tried
-from station.hmi.operator.wording import clock
 from station.hmi.widgets import button, toast
+from station.hmi.wording import clock
 from station.hmi.words import retell, t
 
 LONGEST_NOTE = 200
@@ -41,7 +42,7 @@ async def review_and_publish(editing: Editing, pressed: ui.button) -> None:
 
 async def _ask(editing: Editing, seen: Review, tried: Tried) -> tuple[object, str]:
     recipe, published = seen.snapshot.recipe, seen.published
-    with sheet(t("Publish “{name}” as recipe {number}", name=recipe.name, number=recipe.id)) as dialog:
+    with sheet(t("Publish “{name}” as recipe {number}", name=recipe.name, number=recipe.id), "sheet") as dialog:
         if seen.number_taken and seen.entry:
             taken = t("Recipe {number} is already “{name}”.", number=recipe.id, name=seen.entry.name)
             ui.label(f"⚠ {taken}").classes("notice warn")

@@ -1,5 +1,6 @@
 """The frames that a draft is tried on: its references, the camera's, uploaded images and stored cycles."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from functools import lru_cache
@@ -54,18 +55,12 @@ def stored_frames(record: Record, data: DataFolder) -> HeldFrames:
     return HeldFrames({shot: frame for shot, frame in frames.items() if frame})
 
 
-def read_upload(path: Path, name: str) -> Image:
-    try:
-        return read_image(path)
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), name)) from None
-
-
 def keep_upload(draft: Path, path: Path, name: str) -> Path:
     """Beside the draft, under its own name, since `p7@side.png` is another view of `p7.png`."""
-    if not is_plain(name) or "/" in name or not is_image_name(Path(name)):
-        raise InputError(f"{name} is damaged or is not an image. Save it again as PNG, BMP, TIFF or JPEG.")
-    read_upload(path, name)
+    read_image(path)
+    name = re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "-", name)  # such as the colons of a time, which Windows cannot keep
+    if not is_plain(name) or not is_image_name(Path(name)):
+        raise InputError(f"{name} cannot be kept under that name. Give it a plain one, such as part-1.png.")
     kept = draft / UPLOADS / name
     if not kept.exists() and len(list(kept.parent.glob("[!.]*"))) >= MAX_UPLOADS:
         raise InputError(f"A draft holds at most {MAX_UPLOADS} images to try. Remove some.")

@@ -7,12 +7,13 @@ from typing import Any
 from nicegui import ui
 
 from imaging.geometry import Box
+from imaging.settings import key_text
 from recipes.schema import MAIN_VIEW
 from recipes.snapshot import Key
 from station.hmi.editor import edits, parts
 from station.hmi.editor.captions import title
 from station.hmi.editor.controls import icon_button
-from station.hmi.editor.document import Table, get, key_text
+from station.hmi.editor.document import Table, get
 from station.hmi.editor.editing import Editing
 from station.hmi.editor.files import shipped_defect_models
 from station.hmi.editor.forms import Forms

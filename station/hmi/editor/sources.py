@@ -14,12 +14,12 @@ from recipes.schema import MAIN_VIEW
 from station.hmi.editor import parts, samples
 from station.hmi.editor.controls import icon_button
 from station.hmi.editor.editing import NOT_READY, Editing
-from station.hmi.editor.files import IMAGES
 from station.hmi.editor.samples import Sample
 from station.hmi.editor.taking import Taking
-from station.hmi.operator.wording import REJECTS
 from station.hmi.reasons import name_of
-from station.hmi.widgets import button, toast, upload
+from station.hmi.uploads import IMAGES, upload
+from station.hmi.widgets import button, toast
+from station.hmi.wording import REJECTS
 from station.hmi.words import mark, t
 from station.pipeline.frames import HeldFrames
 from station.records.query import Filter
@@ -69,11 +69,11 @@ class Sources:
         rows = {source: ui.element("div").classes(f"takes {source}") for source in _SOURCES}
         with rows["reference"]:
             button(t("Grab a reference"), self._taking.grab_reference, icon="photo_camera")
-            upload(t("Upload a reference"), self._taking.upload_reference, accept=IMAGES)
+            upload(t("Upload a reference"), self._taking.upload_reference, IMAGES)
         with rows["camera"]:
             button(t("Grab"), self._grab_sample, icon="photo_camera")
         with rows["images"]:
-            upload(t("Upload"), self._upload_sample, accept=IMAGES, multiple=True)
+            upload(t("Upload"), self._upload_sample, IMAGES, multiple=True)
             self._stepper(lambda step: self._show_upload(self._upload_index + step))
             icon_button("delete_outline", t("Remove the images"), self._drop_uploads)
         with rows["stored"]:

@@ -4,14 +4,15 @@ import itertools
 
 from nicegui import ui
 
+from station.hmi.dialogs import answer, sheet
 from station.hmi.editor import trials
-from station.hmi.editor.controls import answer, counts, sheet, waiting
+from station.hmi.editor.controls import counts, waiting
 from station.hmi.editor.editing import Editing
 from station.hmi.editor.trials import Stressed
-from station.hmi.operator.wording import VERDICT_ICONS
 from station.hmi.reasons import name_of
 from station.hmi.slow import with_progress
 from station.hmi.widgets import button, jpeg_url
+from station.hmi.wording import VERDICT_ICONS
 from station.hmi.words import mark, t
 from station.records.record import Json
 
@@ -43,7 +44,7 @@ async def stress_map(editing: Editing, pressed: ui.button, count: int = QUICK_TR
         await editing.ready()
     if not (both := await with_progress(t("Spoiling the reference…"), trials.stress, editing.subject, count)):
         return
-    with sheet(t("Stress map")) as dialog:
+    with sheet(t("Stress map"), "sheet") as dialog:
         with ui.element("div").classes("rows"):
             if both[0]:
                 _locating(both[0])
@@ -95,10 +96,9 @@ def _stress_row(heading: str, row: list[Stressed]) -> None:
     """Each kind of damage shows its worst trial."""
     ui.label(heading).classes("level")
     for series in row:
-        worst, picture = series.trials[0]
-        with ui.element("div").classes(f"trial {worst}"):
+        with ui.element("div").classes(f"trial {series.worst}"):
             ui.label(t(_DAMAGE[series.tally["damage"]])).classes("muted")
-            ui.element("img").props.update(src=jpeg_url(picture), alt="")
+            ui.element("img").props.update(src=jpeg_url(series.picture), alt="")
             for word in reversed(_OUTCOMES):
                 if series.tally[word]:
                     ui.label(f"{t(_OUTCOMES[word])} {series.tally[word]}").classes(word)

@@ -5,15 +5,15 @@ import tempfile
 from pathlib import Path
 
 from imaging.errors import InputError
-from imaging.files import write_image
+from imaging.files import read_image, write_image
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE
 from recipes.schema import MAIN_VIEW, Recipe, View
 from station.control.codes import Command
-from station.hmi.editor import edits, parts, samples
+from station.hmi.dialogs import confirm
+from station.hmi.editor import edits, parts
 from station.hmi.editor.document import get
 from station.hmi.editor.editing import Editing
-from station.hmi.widgets import confirm
 from station.hmi.words import t
 from station.link.manual import grab_views
 from station.pipeline.frames import Frame, Shot
@@ -41,7 +41,7 @@ class Taking:
             await self._use_image(frames[Shot(view)].image)
 
     async def upload_reference(self, path: Path, name: str) -> None:
-        await asyncio.to_thread(samples.read_upload, path, name)
+        await asyncio.to_thread(read_image, path)
         if await self._may_replace():
             await self._use_file(path)
 

@@ -47,10 +47,11 @@ class Tried:
 
 @dataclass(frozen=True)
 class Stressed:
-    """One kind of damage on one level: the tally, and each trial's outcome and picture, the worst first."""
+    """One kind of damage on one level: the tally, and the worst trial's outcome and picture."""
 
     tally: Json
-    trials: list[tuple[str, Image]]
+    worst: str
+    picture: Image
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,8 @@ def stress(subject: Subject, count: int) -> tuple[list[Stressed], list[Json]]:
     done: list[Stressed] = []
     spoiled: list[Json] = []
     for series in run_trials(job, files.reference, count, True, STRESS_SEED) if job.levels else ():
-        trials = sorted(series.trials, key=lambda trial: WORST_FIRST.index(trial.outcome))
-        done.append(Stressed(tally(series), [(trial.outcome.value, trial.thumbnail) for trial in trials]))
+        worst = min(series.trials, key=lambda trial: WORST_FIRST.index(trial.outcome))
+        done.append(Stressed(tally(series), worst.outcome.value, worst.thumbnail))
         report(len(done) / total)
     for row in run_spoilers(job, files, count // 3, STRESS_SEED) if job.inspector else ():
         spoiled.append(row)

@@ -5,6 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
+from recipes.schema import MAIN_VIEW
 from recipes.snapshot import Key
 from station.hmi.editor import parts
 from station.hmi.editor.captions import owner, place
@@ -12,11 +13,11 @@ from station.hmi.editor.document import Table, get
 from station.hmi.editor.editing import Editing
 from station.hmi.editor.faults import Fault
 from station.hmi.reasons import name_of
+from station.hmi.wording import gauge_reading
 from station.hmi.words import retell, t
 from station.records.record import Json
 
 MOST_LINES = 20
-_UNITS = {"deg": "°", "mm2": " mm²", "px2": " px²", "": ""}
 
 
 def key_at_fault(fault: Fault) -> Key:
@@ -37,7 +38,7 @@ def part_at_fault(table: Table, fault: Fault) -> Key | None:
 def figure_of(editing: Editing, key: Key) -> tuple[str, bool]:
     """A level's score or a gauge's reading, and whether it is in order."""
     result = (editing.tried and editing.tried.result) or {}
-    kind = {parts.levels_key("main"): "levels", parts.GAUGES: "gauges"}.get(key[:-1], "")
+    kind = {parts.levels_key(MAIN_VIEW): "levels", parts.GAUGES: "gauges"}.get(key[:-1], "")
     seen = next((each for each in result.get(kind, ()) if each["name"] == get(editing.table, (*key, "name"))), None)
     if seen is None:
         return "", True
@@ -45,8 +46,7 @@ def figure_of(editing: Editing, key: Key) -> tuple[str, bool]:
         text, sound = "" if seen["score"] is None else f"{seen['score']:.3f}", seen["found"]
         text += "" if seen["runner_up"] is None else " " + t("(next {score:.2f})", score=seen["runner_up"])
     else:
-        unit, sound = _UNITS.get(seen["unit"], f" {seen['unit']}"), seen["passed"]
-        text = "" if seen["value"] is None else f"{seen['value']:.3f}{unit}"
+        text, sound = gauge_reading(seen), seen["passed"]
     return text if sound else f"✕ {text}", sound
 
 
@@ -63,7 +63,7 @@ class Verdict:
             return
         self._shown, result = now, editing.tried and editing.tried.result
         with self._card.clear():
-            if not (get(table, parts.levels_key("main")) or "inspect" in table):
+            if not (get(table, parts.levels_key(MAIN_VIEW)) or "inspect" in table):
                 state = "new"
                 drawable = "reference" in table
                 self._head("touch_app", t("Draw the first level") if drawable else t("Take a reference"))

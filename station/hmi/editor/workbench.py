@@ -1,17 +1,16 @@
 """The page of one draft."""
 
 import asyncio
-import tempfile
-import tomllib
-from pathlib import Path
 
 from nicegui import ui
 
 from imaging.errors import InputError
-from recipes.snapshot import check_self_contained
+from imaging.settings import parse_toml
+from recipes.folder import RECIPE_FILE
+from station.hmi.dialogs import answer, confirm, sheet
 from station.hmi.editor.canvas import Canvas
 from station.hmi.editor.comparison import comparison
-from station.hmi.editor.controls import answer, icon_button, sheet
+from station.hmi.editor.controls import icon_button
 from station.hmi.editor.drafts import Draft
 from station.hmi.editor.editing import NOT_READY, Editing
 from station.hmi.editor.faults import check
@@ -21,9 +20,8 @@ from station.hmi.editor.sidebar import Sidebar
 from station.hmi.editor.sources import Sources
 from station.hmi.editor.stress_map import stress_map
 from station.hmi.editor.verdict import Verdict
-from station.hmi.widgets import button, confirm
+from station.hmi.widgets import button
 from station.hmi.words import retell, t
-from station.records.revisions import freeze
 
 LONGEST_TEXT = 200_000
 
@@ -83,15 +81,15 @@ async def _edit_text(editing: Editing) -> None:
 
     def apply() -> None:
         try:
-            faults = check(tomllib.loads(text.value), editing.draft.folder)[1]
+            faults = check(parse_toml(text.value, RECIPE_FILE), editing.draft.folder)[1]
             problems.text = "\n".join(f"{fault.key}: {retell(fault.problem)}".removeprefix(": ") for fault in faults)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            problems.text = t("That is not valid TOML: {error}", error=error)
+        except InputError as error:
+            problems.text = retell(str(error))
         if not problems.text:
             dialog.submit(text.value)
 
     await editing.settled()
-    with sheet("recipe.toml") as dialog:
+    with sheet("recipe.toml", "sheet") as dialog:
         text = ui.textarea(value=editing.draft.text).classes("toml")
         text.props(f"rows=20 maxlength={LONGEST_TEXT} spellcheck=false aria-label=recipe.toml")
         problems = ui.label().classes("problem bad")
@@ -104,16 +102,10 @@ async def _edit_text(editing: Editing) -> None:
 
 
 async def _export(editing: Editing) -> None:
-    def packed() -> bytes:
-        check_self_contained(editing.draft.folder, editing.draft.folder)
-        with tempfile.TemporaryDirectory(prefix="station-export-") as folder:
-            freeze(editing.draft.folder).export(Path(folder) / "recipe.zip")
-            return (Path(folder) / "recipe.zip").read_bytes()
-
     await editing.settled()
-    if not (recipe := editing.recipe):
+    if not editing.recipe:
         raise InputError(NOT_READY)
-    ui.download.content(await asyncio.to_thread(packed), f"recipe-{recipe.id}.zip", "application/zip")
+    ui.download.from_url(f"/recipes/{editing.draft.token}/recipe.zip")
 
 
 async def _discard(editing: Editing) -> None:

@@ -2,14 +2,12 @@
 
 from nicegui import ui
 
-from imaging.errors import StationError
 from station.control.codes import Command
-from station.hmi.reasons import advice_for, name_of
+from station.hmi.dialogs import answer, confirm, sheet
 from station.hmi.visit import Visit
-from station.hmi.widgets import answer_to, button, confirm
-from station.hmi.words import retell, t
+from station.hmi.widgets import button
+from station.hmi.words import t
 from station.link import operating
-from station.link.client import Json
 from station.link.roles import Role
 
 
@@ -41,21 +39,15 @@ class Controls:
             control.classes(replace="live next" if control.enabled else "live")
 
     def _button(self, text: str, icon: str, command: Command) -> ui.button:
-        return button(text, lambda: self._send(command), icon=icon, role=Role.OPERATOR)
-
-    async def _send(self, command: Command, recipe_id: int = 0) -> None:
-        row = await self._visit.request(command, recipe_id)
-        if row["verdict"] == "error" and not row["record"]:
-            raise StationError(_refusal(row))
+        return button(text, lambda: self._visit.request(command), icon=icon, role=Role.OPERATOR)
 
     async def _confirm_home(self) -> None:
         if await confirm(t("The stage will turn. Is everyone clear of it?"), t("Home")):
-            await self._send(Command.HOME)
+            await self._visit.request(Command.HOME)
 
     async def _choose_recipe(self) -> None:
         names, active = await self._visit.call(operating.recipe_names), self._visit.hub.status["recipe_id"]
-        with self._visit.client.content, ui.dialog() as dialog, ui.card().classes("recipes"):
-            ui.label(t("Change recipe")).classes("heading")
+        with sheet(t("Change recipe"), "recipes") as dialog:
             with ui.list().props("separator"):
                 for recipe_id, name in names.items():
                     with ui.item(on_click=lambda chosen=recipe_id: dialog.submit(chosen)):
@@ -64,14 +56,10 @@ class Controls:
                         if recipe_id == active:
                             ui.label(t("In use")).classes("muted")
             button(t("Cancel"), dialog.close).classes("self-end")
-        if chosen := await answer_to(dialog):
+        if chosen := await answer(dialog):
             self._recipe.props("loading")
             try:
-                await self._send(Command.SELECT, chosen)
+                await self._visit.request(Command.SELECT, chosen)
             finally:
                 if not self._recipe.is_deleted:
                     self._recipe.props(remove="loading")
-
-
-def _refusal(row: Json) -> str:
-    return f"{name_of(row['reason'])}. {advice_for(row['reason'])} ({retell(row['message'])})"

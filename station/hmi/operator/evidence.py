@@ -1,7 +1,7 @@
 """What is on disk of a stored cycle, and its bundle as a download."""
 
-import shutil
-import tempfile
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import fastapi
 from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
 
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE
 from recipes.schema import Recipe
 from station.hmi.hub import hub
 from station.hmi.operator.darkroom import pack
-from station.hmi.routes import routes
+from station.hmi.routes import download, routes
 from station.hmi.slow import run_slow
 from station.records.record import Images, Record
 from station.records.revisions import stored_folder
@@ -24,6 +23,7 @@ from station.records.revisions import stored_folder
 if TYPE_CHECKING:
     from station.records.tiff import Page
 
+WRITING_S = 20
 RecordId = Annotated[int, fastapi.Path(ge=1, le=2**62)]
 
 
@@ -37,6 +37,16 @@ class StoredFrame:
         from station.records.tape import read_frame  # loads numba
 
         return read_frame(self.path)
+
+
+async def written(record_id: int, unless: Callable[[], bool] = lambda: False) -> Record:
+    """The record, once its images are on disk."""
+    for _ in range(4 * WRITING_S):
+        record = await asyncio.to_thread(hub().records.get, record_id)
+        if record.images is not Images.PENDING or unless():
+            break
+        await asyncio.sleep(0.25)
+    return record
 
 
 def stored_frames(record: Record) -> list[StoredFrame]:
@@ -63,11 +73,5 @@ def _recipe(folder: Path) -> Recipe:
 
 @routes.get("/history/{record_id}/evidence.zip")
 async def download_bundle(record_id: RecordId) -> FileResponse:
-    record, scratch = hub().records.get(record_id), Path(tempfile.mkdtemp(prefix="station-evidence-"))
-    path = scratch / f"record-{record_id}.zip"
-    try:
-        await run_slow(pack, record, hub().records.folder, path)
-    except BaseException:
-        shutil.rmtree(scratch)
-        raise
-    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, scratch))
+    record, folder = await asyncio.to_thread(hub().records.get, record_id), hub().records.folder
+    return await download(f"record-{record_id}.zip", lambda path: run_slow(pack, record, folder, path))

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from nicegui import ui
 
-from station.hmi.operator.wording import NOTHING, figure
 from station.hmi.reasons import name_of
 from station.hmi.widgets import panel
+from station.hmi.wording import NOTHING, figure, gauge_reading
 from station.hmi.words import t
 from station.link.client import Json
 from station.records.record import Record
 
 MAX_DEFECTS = 50
-_UNITS = {"mm2": "mm²", "px2": "px²", "deg": "°"}
 
 
 def findings(record: Record) -> None:
@@ -27,8 +26,7 @@ def findings(record: Record) -> None:
     if gauges := result.get("gauges"):
         with panel(t("Gauges")):
             for gauge in gauges:
-                value = figure(gauge["value"], ".3f", _UNITS.get(gauge["unit"], gauge["unit"]))
-                _finding(gauge["name"], value, _limits(gauge), bad=not gauge["passed"])
+                _finding(gauge["name"], gauge_reading(gauge), _limits(gauge), bad=not gauge["passed"])
     if result["levels"]:
         with panel(t("Levels")):
             for level in result["levels"]:

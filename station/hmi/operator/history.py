@@ -9,10 +9,10 @@ from nicegui import events, ui
 from pydantic import BaseModel, Field
 
 from station.hmi.frame import page
-from station.hmi.operator.wording import NOTHING, REJECTS, cause, clock, decision_name, figure, verdict_badge
 from station.hmi.reasons import name_of
 from station.hmi.visit import Visit
 from station.hmi.widgets import button
+from station.hmi.wording import NOTHING, REJECTS, cause, clock, decision_name, figure, verdict_badge
 from station.hmi.words import mark, t
 from station.link.roles import Role
 from station.records.query import Filter

@@ -4,8 +4,8 @@ from nicegui import ui
 
 from station.hmi.operator.feed import Part
 from station.hmi.operator.still import Still
-from station.hmi.operator.wording import NOTHING, VERDICT_ICONS, age, cause, clock, figure
 from station.hmi.reasons import name_of
+from station.hmi.wording import NOTHING, VERDICT_ICONS, age, cause, clock, figure
 from station.hmi.words import t
 from station.link.client import Json
 from station.link.glimpse import MOST_VIEWS

@@ -10,9 +10,9 @@ from station.hmi.operator.controls import Controls
 from station.hmi.operator.feed import feeds
 from station.hmi.operator.last_part import LastPart
 from station.hmi.operator.shift import Shift
-from station.hmi.operator.wording import NOTHING, VERDICT_ICONS, cause, clock, decision_name, percent
 from station.hmi.reasons import advice_for, name_of
 from station.hmi.visit import Visit
+from station.hmi.wording import NOTHING, VERDICT_ICONS, cause, clock, decision_name, percent
 from station.hmi.words import mark, retell, t
 from station.link.client import Json
 from station.link.roles import Role

@@ -10,17 +10,16 @@ from imaging.errors import StationError
 from imaging.pixels import Image
 from station.hmi.hub import hub
 from station.hmi.operator.darkroom import Crop, inspected_view, level_crops
-from station.hmi.operator.evidence import StoredFrame, recipe_of, stored_crops, stored_frames
-from station.hmi.operator.still import picture_shapes
-from station.hmi.operator.wording import figure
+from station.hmi.operator.evidence import StoredFrame, recipe_of, stored_crops, stored_frames, written
 from station.hmi.picture import Picture
-from station.hmi.slow import run_slow
+from station.hmi.picture.found import found_shapes
+from station.hmi.slow import end_with_page, run_slow
 from station.hmi.widgets import explain, jpeg_url
+from station.hmi.wording import figure
 from station.hmi.words import mark, t
 from station.link.focus import focus_of
 from station.records.record import Images, Record
 
-WRITING_S = 20
 _KINDS = {
     "taught": mark("Taught"),
     "measured": mark("Measured"),
@@ -36,7 +35,7 @@ _GONE = {
 
 async def views(record: Record) -> None:
     with _loading():
-        record = await _written(record)
+        record = await written(record.id)
         if not (frames := stored_frames(record)):
             await _crops(record)
             return
@@ -52,7 +51,7 @@ async def views(record: Record) -> None:
             measured, generated = _captioned(t("Measured")), _captioned(t("Fused (generated)"))
 
         def draw() -> None:
-            shapes = picture_shapes(recipe, result, frames[choice.value].view) if recipe and outlines.value else []
+            shapes = found_shapes(recipe, result, frames[choice.value].view) if recipe and outlines.value else []
             measured[1].overlay(shapes)
             generated[1].overlay(shapes)
 
@@ -78,7 +77,7 @@ async def views(record: Record) -> None:
 
 async def levels(record: Record) -> None:
     with _loading():
-        record = await _written(record)
+        record = await written(record.id)
         if not stored_frames(record):
             await _crops(record)
             return
@@ -105,15 +104,6 @@ async def _crops(record: Record) -> None:
             _crop(pixels, f"{about['name']} · {take.view}{_exposure(take.ev)}")
 
 
-async def _written(record: Record) -> Record:
-    for _ in range(4 * WRITING_S):
-        if record.images is not Images.PENDING:
-            break
-        await asyncio.sleep(0.25)
-        record = await asyncio.to_thread(hub().records.get, record.id)
-    return record
-
-
 @contextmanager
 def _loading() -> Iterator[None]:
     spinner = ui.spinner(size="48px").classes("loading")
@@ -129,7 +119,7 @@ def _loading() -> Iterator[None]:
 
 def _end_with_page() -> None:
     if task := asyncio.current_task():
-        ui.context.client.on_delete(lambda: task.cancel())
+        end_with_page(task)
 
 
 def _captioned(caption: str) -> tuple[ui.element, Picture]:

@@ -4,14 +4,15 @@ import asyncio
 
 from nicegui import ui
 
+from station.hmi.dialogs import sheet
 from station.hmi.frame import page
 from station.hmi.operator.evidence import RecordId
 from station.hmi.operator.facts import facts, findings
 from station.hmi.operator.pictures import levels, views
-from station.hmi.operator.wording import cause, clock, decision_name, verdict_badge
 from station.hmi.reasons import advice_for, name_of
 from station.hmi.visit import Visit
 from station.hmi.widgets import button, panel, toast
+from station.hmi.wording import cause, clock, decision_name, verdict_badge
 from station.hmi.words import mark, retell, t
 from station.link.roles import Role
 from station.records.record import Record
@@ -102,11 +103,9 @@ class _Reviews:
             await self._note(Decision.OVERRULED, why.value or "")
             dialog.close()
 
-        with self._visit.client.content, ui.dialog(value=True) as dialog, ui.card().classes("w-[560px]"):
-            ui.label(t("Overrule this reject")).classes("heading")
+        with sheet(t("Overrule this reject")) as dialog:
             ui.label(t("The part is marked as good in the history. The PLC is not told.")).classes("muted")
             why = ui.input(t("Why is the part good?")).props(f"autofocus maxlength={MAX_NOTE}").classes("w-full")
             with ui.row().classes("w-full justify-end"):
                 button(t("Cancel"), dialog.close)
                 button(t("Overrule"), overrule, primary=True)
-        dialog.on("hide", dialog.delete)

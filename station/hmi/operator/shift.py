@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from station.hmi.operator.wording import REJECTS
+from station.hmi.wording import REJECTS
 from station.link.client import Json
 from station.records.query import Filter
 from station.records.reader import Records

@@ -1,4 +1,4 @@
-"""What a cycle found, on a picture: a light one for the running line, and shapes for one that zooms."""
+"""What a cycle found, on a picture that is light enough for the running line."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,13 +7,11 @@ from nicegui import ui
 
 from imaging.geometry import Box
 from recipes.schema import Recipe
-from station.hmi.picture import Shape, Tone
+from station.hmi.picture.found import tone_of
 from station.hmi.widgets import jpeg_url
 from station.link.client import Json
 from station.link.glimpse import Cutout
 from station.pipeline import shapes
-
-_TONES = {"plain": Tone.FAINT, "good": Tone.FOUND, "allowed": Tone.WARNING, "bad": Tone.BAD}
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Photo:
             {
                 "points": [(round(x + 0.5, 1), round(y + 0.5, 1)) for x, y in shape.points],
                 "closed": shape.closed,
-                "tone": _tone(shape).value,
+                "tone": tone_of(shape).value,
                 "label": shape.name if shape.text and shape.state == "bad" else "",
             }
             for shape in shapes.shapes(recipe, result, view)
@@ -42,15 +40,3 @@ class Photo:
 class Still(ui.element, component="still.js"):
     def show(self, photo: Photo | None) -> None:
         self._props["photo"] = photo and {**vars(photo), "box": list(photo.box)}
-
-
-def picture_shapes(recipe: Recipe, result: Json, view: str) -> list[Shape]:
-    drawn = []
-    for shape in shapes.shapes(recipe, result, view):
-        points = shape.points if shape.closed else (*shape.points, *shape.points[-2:0:-1])  # there and back
-        drawn.append(Shape.outline(points, label=shape.text, tone=_tone(shape)))
-    return drawn
-
-
-def _tone(shape: shapes.Shape) -> Tone:
-    return Tone.PLAIN if shape.kind == "pick" else _TONES[shape.state]

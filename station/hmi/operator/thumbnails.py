@@ -8,17 +8,15 @@ from fastapi import Response
 
 from imaging.errors import StationError
 from imaging.pixels import Image
-from station.hmi.hub import hub
-from station.hmi.operator.evidence import RecordId, recipe_of, stored_crops, stored_frames
+from station.hmi.operator.evidence import RecordId, recipe_of, stored_crops, stored_frames, written
 from station.hmi.routes import routes
 from station.hmi.widgets import to_jpeg
 from station.link.focus import focus_of
 from station.link.glimpse import Cutout
-from station.records.record import Images, Record
+from station.records.record import Record
 
 SIDE_PX = 200
 KEPT = 100
-WRITING_S = 10
 _kept: dict[int, bytes] = {}
 _reading = asyncio.Lock()  # five browsers that ask at once read the frame once
 
@@ -36,12 +34,7 @@ async def thumbnail(record_id: RecordId) -> Response:
 
 
 async def _read(record_id: int) -> bytes:
-    records = hub().records
-    for _ in range(4 * WRITING_S):
-        record = await asyncio.to_thread(records.get, record_id)
-        if record_id in _kept or record.images is not Images.PENDING:
-            break
-        await asyncio.sleep(0.25)
+    record = await written(record_id, unless=lambda: record_id in _kept)
     async with _reading:
         return _kept.get(record_id) or await asyncio.to_thread(lambda: keep(record_id, _from_disk(record)))
 

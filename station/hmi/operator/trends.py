@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from nicegui import ui
 
 from station.hmi.frame import page
-from station.hmi.operator.wording import percent
 from station.hmi.reasons import name_of
 from station.hmi.visit import Visit
 from station.hmi.widgets import panel
+from station.hmi.wording import percent
 from station.hmi.words import mark, t
 from station.link.client import Json
 from station.link.roles import Role

@@ -5,9 +5,10 @@ import asyncio
 from nicegui import ui
 
 from station.hmi.frame import page
-from station.hmi.panels.parts import box, listing, pane, when
+from station.hmi.panels.parts import box, listing, pane
 from station.hmi.visit import Visit
 from station.hmi.widgets import button
+from station.hmi.wording import clock
 from station.hmi.words import mark, retell, t
 from station.link.roles import Role
 from station.records.audit import Entry, Search, choices, entries
@@ -40,7 +41,8 @@ async def audit(visit: Visit) -> None:
             found = await asyncio.to_thread(entries, changes, only, PAGE + 1, ends[-1] if ends else None)
             shown[:] = found[:PAGE]
             table.rows = [
-                e._asdict() | {"time": when(e.time_us), "action": t(e.action), "note": retell(e.note)} for e in shown
+                e._asdict() | {"time": clock(e.time_us, date=True), "action": t(e.action), "note": retell(e.note)}
+                for e in shown
             ]
             newer.enabled, older.enabled = bool(ends), len(found) > PAGE
             first = PAGE * len(ends)

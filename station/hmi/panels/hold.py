@@ -9,8 +9,9 @@ from nicegui import ui
 
 from imaging.errors import StationError
 from station.control.codes import Command
+from station.hmi.dialogs import confirm
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm, explain, toast
+from station.hmi.widgets import button, explain, toast
 from station.hmi.words import t
 from station.link import manual
 from station.link.calls import Cell

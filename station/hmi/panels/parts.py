@@ -10,7 +10,6 @@ from nicegui import ui
 from imaging.errors import InputError
 from station.hmi.widgets import panel
 from station.hmi.words import retell, t
-from station.records.times import to_text
 
 Row = dict[str, Any]
 
@@ -73,16 +72,3 @@ def optional(field: ui.number, *, positive: bool = False) -> float | None:
     if not (math.isfinite(field.value) and (0 if positive else -1e8) < field.value < 1e8):
         raise InputError(t("“{field}” cannot be {value}.", field=field.label, value=f"{field.value:g}"))
     return float(field.value)
-
-
-@contextmanager
-def sheet(title: str) -> Iterator[ui.dialog]:
-    """An open dialog that goes when it is closed."""
-    with ui.context.client.content, ui.dialog(value=True) as dialog, ui.card().classes("w-[520px] items-stretch"):
-        ui.label(title).classes("heading wrap-anywhere")
-        yield dialog
-    dialog.on("hide", dialog.delete)
-
-
-def when(time_us: int) -> str:
-    return to_text(time_us)[:19].replace("T", " ")

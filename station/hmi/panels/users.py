@@ -7,11 +7,12 @@ from typing import TypeVar
 from nicegui import ui
 
 from imaging.errors import InputError
+from station.hmi.dialogs import confirm, sheet
 from station.hmi.frame import page
-from station.hmi.panels.parts import box, facts, listing, pane, sheet
+from station.hmi.panels.parts import box, facts, listing, pane
 from station.hmi.users import MAX_NAME, User, fold, new_password
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm, panel, toast
+from station.hmi.widgets import button, panel, toast
 from station.hmi.words import mark, t
 from station.link.roles import Role
 

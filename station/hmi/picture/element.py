@@ -16,7 +16,7 @@ from station.hmi.picture.shapes import Shape
 from station.hmi.picture.tiles import TILE_PX, Pyramid
 from station.hmi.words import t
 
-Tool = Literal["box", "line", "point", "circle"]
+Tool = Literal["box", "point"]
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
@@ -75,9 +75,6 @@ class Picture(ui.element, component="picture.js", dependencies=["picture_tiles.j
         shapes = list(shapes)
         self._shapes = {shape.key: shape for shape in shapes if shape.key}
         self._props["shapes"] = [{**vars(shape), "tone": shape.tone.value} for shape in shapes]
-
-    def fit(self) -> None:
-        self.run_method("fit")
 
     def zoom_to(self, box: Box) -> None:
         self.run_method("zoomTo", *box)

@@ -57,7 +57,6 @@ export function path({ kind, ellipse, hole }, points) {
 // A handle names the points whose x and y follow it. One that names none moves the whole shape.
 export function handles({ kind, angle_deg }, points) {
   if (kind === "point") return [];
-  if (kind === "circle") return [{ at: points[0] }, { at: points[1], x: 1, y: 1 }];
   if (kind !== "box") {
     const sides = kind === "outline" ? points.map((at, index) => [points.at(index - 1), at]) : [];
     const splits = sides.map((side, index) => ({ at: middle(side), x: index, y: index, split: true }));

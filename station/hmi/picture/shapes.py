@@ -1,6 +1,5 @@
 """What is drawn over a picture, in the image's own pixels."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -74,10 +73,6 @@ class Shape:
         """The pixels inside a box."""
         (left, right), (top, bottom) = (sorted(ends) for ends in zip(*self.points, strict=True))
         return Box(round(left + 0.5), round(top + 0.5), round(right - left), round(bottom - top))
-
-    @property
-    def radius(self) -> float:
-        return math.dist(*self.points)
 
 
 def _points(points: Iterable[Sequence[float]]) -> tuple[Point, ...]:

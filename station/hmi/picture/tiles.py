@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import cv2
 from fastapi import APIRouter, HTTPException, Response
 
-from imaging.pixels import Image, white_level
+from imaging.pixels import Image, to_eight_bits
 
 TILE_PX = 512
 OVERVIEW_PX = 1024
@@ -33,10 +33,7 @@ class Pyramid:
     def level(self, number: int) -> Image:
         with self._lock:
             if not self._levels:
-                eight_bits = self.image.dtype.itemsize == 1
-                self._levels.append(
-                    self.image if eight_bits else cv2.convertScaleAbs(self.image, alpha=255 / white_level(self.image))
-                )
+                self._levels.append(to_eight_bits(self.image))
             while len(self._levels) <= number:
                 self._levels.append(_halved(self._levels[-1]))
             return self._levels[number]
@@ -80,7 +77,7 @@ def value(token: str, x: int, y: int) -> list[int]:
 def _encoded(pixels: Image, *, exact: bool) -> Response:
     """Single pixels are never shown through a lossy format."""
     data = cv2.imencode(".png" if exact else ".jpg", pixels, _PNG if exact else _JPEG)[1].tobytes()
-    return Response(data, media_type="image/png" if exact else "image/jpeg", headers={"Cache-Control": "no-store"})
+    return Response(data, media_type="image/png" if exact else "image/jpeg")
 
 
 def _gone() -> Response:

@@ -4,7 +4,7 @@ import re
 import tomllib
 
 from station.records.reader import Records
-from tests.hmi.bench import expect
+from tests.hmi.bench import expect, ready
 
 _SHOWN = """(canvas, places) => places.map(([x, y]) => {
   const { left, top } = canvas.getBoundingClientRect();
@@ -38,7 +38,7 @@ class Hands:
     def follow(self, press, path):
         press()
         self.page.wait_for_url(re.compile(path))
-        self.page.locator("body[data-ready]").wait_for(state="attached")
+        ready(self.page)
 
     def open(self, name, within="body"):
         self.follow(lambda: self.press(name, within), r"/recipes/\w+$")

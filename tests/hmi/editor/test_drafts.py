@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from imaging.errors import InputError
-from imaging.files import write_image
+from imaging.files import IMAGE_SUFFIXES, write_image
 from station.hmi.editor import edits, publishing
 from station.hmi.editor.document import rewritten
 from station.hmi.editor.drafts import STATE_FILE, Draft, Drafts, StaleDraftError
+from station.hmi.editor.samples import keep_upload
 from station.hmi.editor.shelf import Shelf
 from station.records.changes import Changes
 from station.records.folder import DataFolder
@@ -132,6 +133,13 @@ def test_a_file_is_kept_for_as_long_as_undo_can_reach_it(shelf, tmp_path):
         draft = changed(draft, ("reference",), names[-1])
     draft = changed(draft.undone(), SCORE, 0.8)
     assert {path.name for path in draft.folder.glob("*.png")} == {"reference.png", names[0]}
+
+
+@pytest.mark.parametrize("suffix", IMAGE_SUFFIXES)
+def test_any_image_is_kept_to_try_under_a_name_that_every_system_takes(tmp_path, suffix):
+    write_image(path := tmp_path / f"upload{suffix}", np.zeros((9, 9, 3) if suffix == ".ppm" else (9, 9), np.uint8))
+    kept = keep_upload(tmp_path, path, f"零件 10:30@side{suffix.upper()}")
+    assert kept.name == f"零件 10-30@side{suffix.upper()}" and kept.read_bytes() == path.read_bytes()
 
 
 def test_a_stored_draft_opens_and_a_newer_or_damaged_one_hides_no_other(shelf):

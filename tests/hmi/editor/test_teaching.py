@@ -35,8 +35,8 @@ def test_a_new_recipe_is_taught_in_twelve_clicks_published_and_run(browse, demo)
     hands.tool("Pick")
     hands.tap(lcm["locate"]["pick"])
     hands.type("name", MARKUP)
+    taught = until(lambda: (draft := draft_of(demo, page))["name"] == MARKUP and draft["locate"])
     hands.sees("pass")
-    taught = draft_of(demo, page)["locate"]
     hands.publish()
     assert hands.count <= 12
     assert taught["levels"][1]["box"] == pytest.approx(lcm["locate"]["levels"][-1]["box"], abs=8)  # a screen pixel
@@ -78,8 +78,8 @@ def test_an_inspection_gets_a_region_a_gauge_and_a_rule(browse, demo):
     hands.draw(bore["box"], gauge)
     hands.choose(f"{gauge}.kind", "Diameter")
     reading = page.locator(f'[data-part="{gauge}"] .figure')
-    expect(reading).to_have_text(re.compile(r"^[\d.]+ mm"), timeout=300_000)
-    assert bore["min"] <= float(reading.inner_text().split()[0]) <= bore["max"]
+    until(lambda: draft_of(demo, page)["inspect"]["gauges"][-1]["kind"] == "diameter")
+    until(lambda: (mm := re.match(r"([\d.]+) mm", reading.inner_text())) and bore["min"] <= float(mm[1]) <= bore["max"])
 
     hands.press("Add a rule")
     hands.choose(f"{rule}.label", "pit")
@@ -104,6 +104,7 @@ def test_an_operator_is_refused(browse, demo):
     uploader = page.evaluate("Object.values(mounted_app.elements).find(each => each.props.url).props.url")
     before, operator = draft_of(demo, page), demo.api("operator")
     assert operator.get("/recipes").status_code == operator.get(page.url).status_code == 403
+    assert operator.get(f"{page.url}/recipe.zip").status_code == 403
     assert operator.post(uploader, files={"file": ("part.png", b"pixels")}).status_code == 403
     assert demo.api().get(page.url).status_code == 401
     assert draft_of(demo, page) == before
@@ -126,7 +127,8 @@ def test_a_large_reference_zooms_to_single_pixels_and_shapes_land_on_them(browse
         [(middle[0] - 10, middle[1]), (middle[0] + 10, middle[1])],
         [(middle[0] - 80, middle[1]), (middle[0] + 80, middle[1])],
     )
-    assert hands.view[2] == pytest.approx(8 * fitted, 0.02) and hands.place((x, y)) == pytest.approx(middle, abs=8)
+    until(lambda: hands.view[2] == pytest.approx(8 * fitted, 0.02))
+    assert hands.place((x, y)) == pytest.approx(middle, abs=8)
     page.mouse.move(*hands.place((x, y + 50)))
     page.mouse.wheel(0, -960)
     until(lambda: hands.view[2] > 10)
@@ -144,6 +146,7 @@ def test_a_large_reference_zooms_to_single_pixels_and_shapes_land_on_them(browse
     hands.draw([left, top, 12, 10], "locate.levels[1]")
     assert box() == [left, top, 12, 10]
     hands.tool("Move")
+    expect(page.locator(".handle").first).to_be_attached()
     corner = hands.place((left + 11.5, top + 9.5))
     hands.touch([(corner[0] + 15, corner[1] + 15)], [(corner[0] + 15 + 3 * hands.view[2], corner[1] + 15)])
     until(lambda: box() == [left, top, 15, 10])
@@ -154,4 +157,4 @@ def test_a_large_reference_zooms_to_single_pixels_and_shapes_land_on_them(browse
     page.keyboard.press("ArrowUp")
     until(lambda: box() == [left - 4, top + 1, 15, 10])
     hands.press("Whole picture")
-    assert hands.view[2] == fitted
+    until(lambda: hands.view[2] == fitted)

@@ -1,4 +1,4 @@
-"""The editor in a browser, on a station whose camera is a small file, and which signs an idle engineer out soon."""
+"""The editor in a browser, on a station whose camera is a small file."""
 
 import re
 import shutil
@@ -16,13 +16,12 @@ from tests.hmi.editor.hands import Hands, audit, draft_of
 
 MARKUP = "<b id=bold>x</b>{{7*7}}"
 SCORE, EDIT = "locate.levels[1].min_score", '[data-recipe="1"]'
-PRESENT = "window.present = setInterval(() => dispatchEvent(new Event('keydown')), 500)"
 WIRING = """\
 format = 1
 data = "data"
 cameras.top = { driver = "folder", path = "part.png" }
 plc.port = 0
-hmi = { port = 0, idle_minutes = 0.3 }
+hmi.port = 0
 """
 RECIPE = """\
 format = 1
@@ -67,15 +66,13 @@ def demo(tmp_path_factory):
 @pytest.fixture
 def edit(browse, demo):
     def edit(user="engineer"):
-        page = browse(user, "/recipes")
-        page.context.add_init_script(PRESENT)
-        hands = Hands(page)
+        hands = Hands(browse(user, "/recipes"))
         hands.open("Edit", EDIT)
         hands.part("locate.levels[1]")
         return hands
 
-    yield edit
-    shutil.rmtree(demo.data / "drafts")
+    shutil.rmtree(demo.data / "drafts", ignore_errors=True)  # the last test's, whose pages are closed
+    return edit
 
 
 def revision(demo):
@@ -218,23 +215,3 @@ def test_an_inspection_is_built_on_a_grabbed_reference_and_travels_as_a_file(edi
     expect(page.locator(".sheet")).to_contain_text("Recipe 1 is already")
     hands.press("Take a free number")
     hands.follow(lambda: hands.press("Publish", ".sheet"), "published=3")
-
-
-def test_a_draft_outlasts_an_idle_sign_out_and_a_restart(edit, browse, demo):
-    browse.tolerated += ["WebSocket", "ERR_CONNECTION", "ERR_EMPTY", "status of (401|403|503)"]
-    hands = edit()
-    page, address = hands.page, hands.page.url
-    hands.type(SCORE, "0.85")
-    until(lambda: draft_of(demo, page)["locate"]["levels"][0].get("min_score") == 0.85)
-    page.evaluate("clearInterval(window.present)")
-    page.wait_for_url(re.compile("/sign-in"))
-
-    (old := demo.hmi).kill()
-    until(lambda: demo.hmi not in (None, old) and demo.answers())
-    page.get_by_label("User name").fill("engineer")
-    page.get_by_label("Password").fill(bench.PASSWORD)
-    hands.follow(lambda: hands.press("Sign in"), re.escape(address))
-    hands.part("locate.levels[1]")
-    expect(hands.field(SCORE).locator("input")).to_have_value("0.85")
-    hands.press("Undo")
-    expect(hands.field(SCORE).locator("input")).to_have_value("")

@@ -3,12 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.hmi.bench import expect
-
-
-def press(page, name):
-    """The dialog's button, if one is open."""
-    page.get_by_role("button", name=name, exact=True).last.tap()
+from tests.hmi.bench import expect, ready
 
 
 def fill(page, **by_label):
@@ -22,7 +17,7 @@ def sees(page, text):
 
 def arrived(page, path):
     page.wait_for_url(f"**{path}")
-    page.locator("body[data-ready]").wait_for(state="attached")
+    ready(page)
 
 
 def command(demo, name):

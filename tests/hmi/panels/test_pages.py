@@ -20,8 +20,8 @@ from station.plc.registers import Reg
 from station.records.changes import Changes
 from station.records.folder import DataFolder
 from tests.calibration.photographs import chessboard, views
-from tests.hmi.bench import PASSWORD, expect, until
-from tests.hmi.panels.hands import arrived, command, fill, press, sees, shot
+from tests.hmi.bench import PASSWORD, expect, press, until
+from tests.hmi.panels.hands import arrived, command, fill, sees, shot
 
 MARKUP = "<img src=x onerror=alert(1)><b>Ünal</b>"
 PATHS = ["/devices", "/models", "/users", "/audit", "/calibration"]

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 
 import pytest
 from typer.testing import CliRunner
@@ -17,7 +16,6 @@ from tests.station.records.lines import change, line, part, station
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(os, "nice", lambda step: 0, raising=False)  # the tests' own process keeps its priority
     with line(tmp_path / "station-data", ["reexpose"]) as cell:
         cell.cycle(part(2), "=1+1")
         cell.cycle(part(grey=60), "SN4711")

@@ -20,7 +20,7 @@ from station.control.machine import Machine
 from station.control.messages import ActiveRecipe, Request, done
 from station.link import operating
 from station.link.calls import BusyError, Cell, call
-from station.link.client import LinkClient
+from station.link.client import SILENCE_S, LinkClient
 from station.link.glimpse import Cutout
 from station.link.pipe import Pipe
 from station.link.roles import Role
@@ -97,6 +97,9 @@ def test_calls_bring_frames_and_faults_and_none_can_crowd_out_a_halt(cell, far_e
         with pytest.raises(BusyError):
             await hung.pop()
         assert (await client.call(operating.halt, "ann"))["verdict"] == "done"
+        assert client.status["state"] == "halted"
+        client._heard_s -= SILENCE_S  # as if this process had been kept from running
+        assert await client.call(mirror, "ab") == "ba"
         released.set()
         await asyncio.gather(*hung)
 

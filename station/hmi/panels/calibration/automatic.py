@@ -8,6 +8,7 @@ from nicegui import ui
 
 from calibration.observations import MIN_POINTS
 from imaging.errors import StationError
+from station.hmi.dialogs import confirm
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing
 from station.hmi.panels.calibration.drafts import Desk, RobotDraft
@@ -15,7 +16,7 @@ from station.hmi.panels.calibration.wizard import HOME, backdrop
 from station.hmi.panels.parts import box, pane, reading, remark
 from station.hmi.picture import Picture
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm
+from station.hmi.widgets import button
 from station.hmi.words import mark, retell, t
 from station.link import manual
 from station.link.roles import Role

@@ -11,18 +11,20 @@ from calibration.arrows import error_gain
 from calibration.lens_fit import MIN_COVERAGE, LensFit, fit_album
 from calibration.targets import Target
 from imaging.errors import InputError
-from imaging.files import IMAGE_SUFFIXES
+from imaging.files import read_image
 from imaging.pixels import Image
+from station.hmi.dialogs import confirm
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing
 from station.hmi.panels.calibration.drafts import LensDraft
 from station.hmi.panels.calibration.wizard import HOME, Wizard
-from station.hmi.panels.calibration.work import sight_board, uploaded_image
+from station.hmi.panels.calibration.work import sight_board
 from station.hmi.panels.parts import box, facts, given, listing, number, optional, reading, remark
 from station.hmi.picture import Picture
 from station.hmi.slow import run_slow, with_progress
+from station.hmi.uploads import IMAGES, upload
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm, panel, upload
+from station.hmi.widgets import button, panel
 from station.hmi.words import mark, retell, t
 from station.link import manual
 from station.link.roles import Role
@@ -105,8 +107,7 @@ async def _pictures(wizard: Wizard[LensDraft]) -> None:
             await add(t("Picture {number}", number=wizard.draft.taken), frame.image, frame.camera_serial)
 
     async def receive(path: Path, name: str) -> None:
-        async with reading_file:  # one in memory at a time
-            await add(name[:100], await asyncio.to_thread(uploaded_image, path, name))
+        await add(name[:100], await asyncio.to_thread(read_image, path))
 
     async def remove(index: object) -> None:
         view = dict(enumerate(wizard.draft.views)).get(index) if isinstance(index, int) else None
@@ -129,7 +130,7 @@ async def _pictures(wizard: Wizard[LensDraft]) -> None:
             for index, view in reversed(list(enumerate(album.views)))
         ]
 
-    live, reading_file = await wizard.live(wizard.visit.hub.wiring.calibrate.view), asyncio.Lock()
+    live = await wizard.live(wizard.visit.hub.wiring.calibrate.view)
     wizard.hold.on_taken.append(hold_up)
     with wizard.main, panel(), box("in-line !items-start !gap-4"):
         count, covered = reading(t("Boards found")), reading(t("Covered; aim for {share}", share=f"{MIN_COVERAGE:.0%}"))
@@ -139,7 +140,7 @@ async def _pictures(wizard: Wizard[LensDraft]) -> None:
         if wizard.simulates(live):
             remark(t("In this simulated cell, the board moves by itself after each picture."))
         button(t("Take a picture"), take, icon="photo_camera", primary=True)
-        upload(t("Upload pictures"), receive, accept=",".join(IMAGE_SUFFIXES), multiple=True)
+        upload(t("Upload pictures"), receive, IMAGES, multiple=True)
         table = listing({"name": t("Picture"), "state": t("Board")}, t("No picture yet."), remove)
     onward = wizard.onward(t("Fit and review"), lambda: wizard.go(3))
     show()

@@ -11,15 +11,17 @@ from nicegui import ui
 from calibration import Calibration
 from calibration.history import versions
 from imaging.errors import InputError
+from station.hmi.dialogs import confirm
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing, report
 from station.hmi.panels.calibration.pick import guiding
 from station.hmi.panels.calibration.wizard import HOME, backdrop
 from station.hmi.panels.hold import Hold, LineButton
-from station.hmi.panels.parts import box, listing, pane, remark, when
+from station.hmi.panels.parts import box, listing, pane, remark
 from station.hmi.picture import Picture
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm
+from station.hmi.widgets import button
+from station.hmi.wording import clock
 from station.hmi.words import mark, t
 from station.link import manual
 from station.link.roles import Role
@@ -91,7 +93,7 @@ async def earlier(visit: Visit, file: str = "") -> None:
             table.rows = [
                 {
                     "id": path.name,
-                    "made": when(made_us),
+                    "made": clock(made_us, date=True),
                     "points": len(each.residuals),
                     "error": f"{each.loo_rms_mm:.4f} mm",
                     "tone": "chosen" * bool(chosen and path == chosen[0]),

@@ -9,7 +9,7 @@ from nicegui import ui
 
 from calibration import Mount
 from imaging.errors import InputError
-from imaging.files import IMAGE_SUFFIXES
+from imaging.files import read_image
 from recipes.folder import RECIPE_FILE, load_recipe
 from recipes.schema import MAIN_VIEW, Recipe
 from station.hmi.frame import page
@@ -19,8 +19,8 @@ from station.hmi.panels.calibration.wizard import HOME, PoseFields, Wizard, in_u
 from station.hmi.panels.parts import box, facts, reading, remark
 from station.hmi.picture import Shape, Tone
 from station.hmi.slow import with_progress
+from station.hmi.uploads import IMAGES, upload
 from station.hmi.visit import Visit
-from station.hmi.widgets import upload
 from station.hmi.words import mark, t
 from station.link.roles import Role
 from station.pipeline.frames import Frame
@@ -92,7 +92,7 @@ async def _part(wizard: Wizard[PickDraft]) -> None:
         await teach(await live.take())
 
     async def receive(path: Path, name: str) -> None:
-        await teach(Frame(await asyncio.to_thread(work.uploaded_image, path, name)))
+        await teach(Frame(await asyncio.to_thread(read_image, path)))
 
     async def lay_part() -> None:
         if pendant := await wizard.hold_up(live, "part", 0):
@@ -109,7 +109,7 @@ async def _part(wizard: Wizard[PickDraft]) -> None:
             camera_pose = PoseFields()
         ui.label(t("The part must lie exactly as the gripper left it.")).classes("muted")
         ui.space()
-        upload(t("Upload its picture"), receive, accept=",".join(IMAGE_SUFFIXES))
+        upload(t("Upload its picture"), receive, IMAGES)
     wizard.onward(t("Take the picture and review"), take)
 
 

@@ -12,12 +12,14 @@ from calibration.mark import find_mark
 from calibration.observations import MAX_POINTS, MIN_POINTS
 from calibration.table import MAX_FILE_MB, read_points
 from imaging.errors import InputError
+from station.hmi.dialogs import confirm, sheet
 from station.hmi.panels.calibration import drawing
 from station.hmi.panels.calibration.drafts import RobotDraft
 from station.hmi.panels.calibration.wizard import PoseFields, Wizard
-from station.hmi.panels.parts import box, given, listing, number, optional, remark, sheet
+from station.hmi.panels.parts import box, given, listing, number, optional, remark
 from station.hmi.slow import run_slow
-from station.hmi.widgets import button, confirm, toast, upload
+from station.hmi.uploads import Takes, upload
+from station.hmi.widgets import button, toast
 from station.hmi.words import t
 
 GOOD_COUNT = 20
@@ -52,10 +54,7 @@ async def gather(wizard: Wizard[RobotDraft]) -> None:
             await next_place()
 
     async def receive(path: Path, name: str) -> None:
-        try:
-            read = await asyncio.to_thread(read_points, path)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
+        read = await asyncio.to_thread(read_points, path)
         if not read.observations:
             raise InputError(t("{name} has a header row, and no points.", name=name))
         if wizard.draft.points and not await confirm(t("The table replaces the points so far."), t("Replace them")):
@@ -83,7 +82,7 @@ async def gather(wizard: Wizard[RobotDraft]) -> None:
     wizard.hold.on_taken.append(first_place)
     with wizard.main, box("in-line !gap-3"):
         button(t("Type a point"), lambda: edit(wizard, None, show), icon="edit")
-        upload(t("Upload a table"), receive, accept=".csv,.txt,.tsv", most_mb=MAX_FILE_MB)
+        upload(t("Upload a table"), receive, Takes((".csv", ".txt", ".tsv"), MAX_FILE_MB))
         with box("wide"):
             live.fields(choice=False)
     with wizard.side(t("Jog the mark, and type where the robot is")):

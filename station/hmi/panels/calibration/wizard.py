@@ -17,6 +17,7 @@ from imaging.files import MAX_MEGAPIXELS, read_image
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE
 from recipes.schema import Recipe, View
+from station.hmi.dialogs import confirm
 from station.hmi.panels.calibration.drafts import D, Desk
 from station.hmi.panels.calibration.work import keep_picture
 from station.hmi.panels.hold import Hold
@@ -24,7 +25,7 @@ from station.hmi.panels.live import Live
 from station.hmi.panels.parts import box, given, number, pane, remark
 from station.hmi.picture import Picture
 from station.hmi.visit import Visit
-from station.hmi.widgets import button, confirm
+from station.hmi.widgets import button
 from station.hmi.words import t
 from station.link import manual
 from station.link.calls import Cell

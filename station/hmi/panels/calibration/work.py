@@ -13,7 +13,7 @@ from calibration.advice import advise
 from calibration.album import eight_bits
 from calibration.points import xy
 from imaging.errors import InputError
-from imaging.files import read_image, write_image
+from imaging.files import write_image
 from imaging.geometry import Box
 from imaging.pixels import Image, to_grey
 from recipes.folder import load_recipe
@@ -35,13 +35,6 @@ class RobotReview:
     advice: Sequence[str] = ()
     strays: Sequence[tuple[int, float]] = ()  # an index, and the miss in mm
     others_rms_mm: float = 0.0
-
-
-def uploaded_image(path: Path, name: str) -> Image:
-    try:
-        return read_image(path)
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), name)) from None
 
 
 def keep_picture(path: Path, image: Image) -> None:

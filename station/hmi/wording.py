@@ -1,4 +1,4 @@
-"""How the operator's pages write verdicts, times and figures."""
+"""How pages write verdicts, times and figures."""
 
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from station.records.reviews import Decision
 
 NOTHING = "—"
 REJECTS = ("fail", "not_located", "error")
+_UNITS = {"mm2": " mm²", "px2": " px²", "deg": "°", "": ""}
 VERDICT_ICONS = {"pass": "check", "fail": "close", "not_located": "question_mark", "error": "report"}
 
 
@@ -30,6 +31,11 @@ def age(seconds: float) -> str:
 
 def figure(value: float | None, form: str, unit: str = "") -> str:
     return NOTHING if value is None else f"{value:{form}} {unit}".strip()
+
+
+def gauge_reading(gauge: Json) -> str:
+    value, unit = gauge["value"], gauge["unit"]
+    return NOTHING if value is None else f"{value:.3f}{_UNITS.get(unit, f' {unit}')}"
 
 
 def percent(share: float | None) -> str:
