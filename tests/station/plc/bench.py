@@ -1,5 +1,7 @@
 """The handshake and the state machine alone: the test plays the worker, and owns the clock."""
 
+from contextlib import contextmanager
+
 from imaging.clock import ManualClock
 from imaging.geometry import Pose
 from station.control.machine import Machine
@@ -8,6 +10,7 @@ from station.pipeline.result import PoseSource, Result, Verdict
 from station.pipeline.target import ErrorBudget, RobotTarget
 from station.plc.handshake import Handshake
 from station.plc.ledger import Ledger
+from station.plc.server import ModbusServer
 from station.plc.settings import PlcSettings
 
 DEADLINE_S = 5.0
@@ -50,6 +53,13 @@ class Bench:
         self.write(0, request_id, command)
         self.machine.finish(self.take(), result or located())
         return self.read()
+
+
+@contextmanager
+def serving(folder, **settings):
+    settings = settings if "rtu" in settings else {"port": 0, **settings}
+    with Bench(folder, **settings) as bench, ModbusServer(bench.handshake, bench.settings) as server:
+        yield bench, server.port
 
 
 def block(registers):

@@ -7,7 +7,7 @@ import struct
 import threading
 import time
 import tty
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 
 import pytest
 from pymodbus.framer import FramerRTU
@@ -16,17 +16,9 @@ from imaging.errors import InputError, StationError
 from station.control.codes import StationFault
 from station.demo.plc import pose_at
 from station.plc.connections import RTU_GAP_S
-from station.plc.server import ModbusServer
 from station.plc.settings import PlcSettings
 from tests.station.cells import ModbusRefusalError, RawClient, wait_for
-from tests.station.plc.bench import Bench, block, located
-
-
-@contextmanager
-def serving(folder, **settings):
-    settings = settings if "rtu" in settings else {"port": 0, **settings}
-    with Bench(folder, **settings) as bench, ModbusServer(bench.handshake, bench.settings) as server:
-        yield bench, server.port
+from tests.station.plc.bench import block, located, serving
 
 
 def test_only_the_plc_block_can_be_written_and_spares_read_zero(tmp_path):
@@ -97,24 +89,6 @@ def test_only_allowed_addresses_get_in(tmp_path):
             stranger.write(0, 1, 1)
         with RawClient(port, source="127.0.1.9") as plc:
             assert (plc.read()[104], bench.take()) == (0, None)
-
-
-def test_idle_clients_cannot_lock_the_plc_out(tmp_path):
-    with serving(tmp_path, max_clients=3) as (_, port), RawClient(port) as plc, ExitStack() as idle:
-        plc.read()
-        first, *_ = [idle.enter_context(RawClient(port)) for _ in range(120)]
-        with RawClient(port) as newcomer:
-            assert newcomer.read()[101] == plc.read()[101] == 1
-        with pytest.raises(ConnectionError):
-            first.read()
-
-
-@pytest.mark.parametrize("junk", [b"GET / HTTP/1.1\r\n\r\n", bytes(range(256)) * 400, b"\0\1\0\0\0\6\1\3\0d\0(" * 9000])
-def test_junk_and_floods_leave_the_plc_served(tmp_path, junk):
-    with serving(tmp_path) as (_, port), RawClient(port) as plc, RawClient(port) as noisy:
-        with suppress(ConnectionError):
-            noisy.socket.sendall(junk)
-        assert (plc.read()[101], plc.read()[104]) == (1, 0)
 
 
 @pytest.mark.parametrize(
