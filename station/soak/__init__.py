@@ -1,1 +1,1 @@
-"""The simulated cell under a seeded mix of faults, with every answer judged against the truth."""
+"""The station under a seeded mix of faults, with every answer judged against the truth."""

@@ -1,0 +1,3 @@
+from station.soak.floor import main
+
+main()
