@@ -108,11 +108,11 @@ def test_a_stuck_camera_is_answered_for_and_the_light_goes_off_meanwhile(data):
         registers = cell.plc.request(recipe_id=2)
         assert outcome(registers) == [State.ERROR, StationFault.WORKER_HUNG, Verdict.ERROR, StationFault.WORKER_HUNG]
         wait_for(lambda: cell.cell.light_levels == {"dome": 0})
-        assert cell.raw.read()[100] == registers[100]
+        assert cell.raw.read()[100] == registers[100] and not cell.station.alive
         release.set()
         cell.plc.request(Command.RESET)
         assert outcome(cell.plc.request(recipe_id=1)) == PASSED
-        wait_for(lambda: cell.raw.read()[100] != registers[100])
+        wait_for(lambda: cell.raw.read()[100] != registers[100] and cell.station.alive)
 
 
 def test_recipes_change_and_the_active_one_outlives_a_restart(data):
@@ -124,6 +124,11 @@ def test_recipes_change_and_the_active_one_outlives_a_restart(data):
                 registers = cell.plc.request(command, recipe_id)
                 assert (outcome(registers), registers[102]) == ([State.READY, 0, Verdict.ERROR, reason], 1)
         assert outcome(cell.plc.request(Command.HOME)) == [State.READY, 0, Verdict.ERROR, Cause.NO_STAGE]
+        (memory := data / "recipe-in-use.toml").unlink()
+        memory.mkdir()  # so that the change cannot be stored at first
+        assert cell.plc.request(Command.RUN, 2)[122] == StationFault.STORAGE_FAILED
+        memory.rmdir()
+        cell.plc.request(Command.RESET)
         registers = cell.plc.request(Command.RUN, 2)
         assert (outcome(registers), registers[102], registers[103]) == (PASSED, 2, 1)
     with running(data) as cell:

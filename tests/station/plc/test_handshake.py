@@ -4,6 +4,7 @@ import pytest
 
 from imaging.errors import InputError
 from station.control.codes import Cause, Command, State, StationFault
+from station.control.journal import log_news
 from station.control.messages import ActiveRecipe, Request, done
 from station.pipeline.result import Reason, Result, Verdict
 from station.plc.registers import serial_registers
@@ -224,3 +225,32 @@ def test_the_plc_heartbeat_is_watched_from_the_first_write(tmp_path):
             bench.handshake.watch_plc()
             assert bench.read()[105] == alarm
             bench.write(4, beat)
+
+
+def test_a_new_revision_does_not_put_a_cycles_deadline_off(bench):
+    bench.write(0, 1, 1)
+    task = bench.take()
+    bench.clock.sleep(DEADLINE_S - 1)
+    bench.machine.activate(task, ActiveRecipe(1, 2, DEADLINE_S))
+    bench.clock.sleep(1)
+    assert (bench.read()[120], bench.read()[122], bench.machine.hung) == (1, StationFault.WORKER_HUNG, True)
+
+
+def test_a_listener_that_fails_costs_nobody_their_answer(bench, caplog):
+    heard = []
+    bench.machine.listeners += [lambda _: 1 / 0, heard.append]
+    assert (bench.run(1)[121], len(heard), caplog.messages) == (1, 1, ["A listener failed."])
+
+
+def test_the_log_hears_of_alarms_commands_and_errors_but_not_of_good_cycles(bench, caplog):
+    with caplog.at_level("INFO", "station"):
+        bench.machine.listeners.append(log_news)
+        bench.run(1)
+        bench.write(0, 2, 99)
+        bench.write(0, 3, 4)
+        bench.machine.fault(StationFault.PLC_SILENT, "Silence.")
+    assert [(line.levelname, line.event, line.reason) for line in caplog.records] == [
+        ("WARNING", "answer", "unknown_command"),
+        ("INFO", "answer", None),
+        ("ERROR", "alarm", "plc_silent"),
+    ]
