@@ -15,7 +15,6 @@ Trace = Callable[[str, str, bytes], None]  # the place, ">" sent or "<" received
 IsWhole = Callable[[bytes], object]
 Baud = Annotated[int, Field(ge=300, le=4_000_000)]
 MAX_REPLY_BYTES = 1024
-FAREWELL_S = 2.0  # to stop or darken a device, where there is no cycle's deadline to spend from
 
 
 class LineSettings(Settings):

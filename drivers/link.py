@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from drivers.line import FAREWELL_S, IsWhole, Lines, LineSettings
+from drivers.line import IsWhole, Lines, LineSettings
 from drivers.ports import PORT_ERRORS, explain
 from drivers.protocols import DeviceError, Fault, out_of_time
 from imaging.clock import Deadline
+
+FAREWELL_S = 2.0  # to stop or darken a device, where there is no cycle's deadline to spend from
 
 
 class Link:

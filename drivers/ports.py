@@ -28,6 +28,8 @@ _ADVICE = {
     errno.EADDRNOTAVAIL: "this computer has no such address. Check host.",
     errno.ECONNREFUSED: "the connection was refused. Check the TCP port, and that no other program is connected.",
 }
+# On Windows pyserial gives its cause only as text, and a port that is taken denies access.
+_WINDOWS_CAUSES = {"FileNotFoundError(": errno.ENOENT, "PermissionError(": errno.EBUSY}
 
 
 class Port(Protocol):
@@ -78,4 +80,5 @@ class TcpPort:
 
 def explain(error: Exception) -> str:
     """A port's fault, and what to try."""
-    return _ADVICE.get(getattr(error, "errno", None) or 0, f"{str(error).rstrip('.')}. Check its power and cable.")
+    number = getattr(error, "errno", None) or next((n for name, n in _WINDOWS_CAUSES.items() if name in str(error)), 0)
+    return _ADVICE.get(number, f"{str(error).rstrip('.')}. Check its power and cable.")

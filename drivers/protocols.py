@@ -11,15 +11,16 @@ from imaging.pixels import Image
 
 class Fault(StrEnum):
     UNPLUGGED = "unplugged"
-    """The port, socket or camera is not there."""
+    """The port, connection or camera is not there, or another program has it."""
     SILENT = "silent"
-    """No reply, or no frame, in time."""
+    """No reply, or no frame, in time. A late reply is this too."""
     GARBLED = "garbled"
     """A reply that is damaged, partial or not the one asked for."""
     REFUSED = "refused"
-    """The device, or a limit in the wiring, said no."""
+    """The device or a limit in the wiring said no, or a setting did not read back. Nothing is clamped."""
     STALLED = "stalled"
-    """The stage did not arrive."""
+    """The stage reported a fault, stopped turning or ended off its target: home it after the reset. If it was only
+    stopped or ran out of time, it needs no homing."""
     NOT_HOMED = "not_homed"
     """The stage was to move before it was homed."""
     BAD_FRAME = "bad_frame"

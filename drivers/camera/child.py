@@ -1,6 +1,6 @@
 """The station's handle on one camera process."""
 
-import os
+import logging
 import pickle
 import queue
 import subprocess
@@ -16,11 +16,15 @@ from numpy.typing import DTypeLike
 from drivers.camera.sdk import CameraError
 from drivers.camera.slots import SLOT_COUNT, Slots
 from drivers.protocols import Fault
+from imaging.children import start_child
 from imaging.clock import Deadline
 from imaging.pixels import Image
 
 SPARE_SLOT = 0  # never lent: when the caller holds all the others, frames are copied out of this one
 EXIT_S = 3.0
+WORKER = "drivers.camera.worker"
+MAX_LINE_BYTES = 2000
+log = logging.getLogger(__name__)
 
 
 class Child:
@@ -28,17 +32,10 @@ class Child:
         self.slots = Slots.create()
         self._free_slots = list(range(SLOT_COUNT - 1, SPARE_SLOT, -1))
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        # A fresh interpreter, not a fork: it inherits no port, lock or thread. Ctrl+C reaches the station alone.
         # The SDKs' bindings warn as they load, and crash if warnings are errors.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-Wignore", "-m", "drivers.camera.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))} | environment,
-            pass_fds=self.slots.files,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        environment = environment | {"PYTHONWARNINGS": "ignore"}
+        self.process = start_child(WORKER, environment, stderr=subprocess.PIPE, pass_fds=self.slots.files)
+        threading.Thread(target=self._log_output, name="camera-output", daemon=True).start()
         self._listener = threading.Thread(target=self._listen, name="camera-replies", daemon=True)
         self._listener.start()
 
@@ -98,6 +95,14 @@ class Child:
                 self._replies.put(pickle.load(replies))
         self.process.wait()
         self._replies.put(self._died())
+
+    def _log_output(self) -> None:
+        """What an SDK prints, and where it hung. The station's log then has one writer."""
+        assert self.process.stderr
+        with self.process.stderr as output:
+            while line := output.readline(MAX_LINE_BYTES):
+                if text := line.decode(errors="replace").rstrip():
+                    log.warning("Camera process %d: %s", self.process.pid, text)
 
     def _died(self) -> CameraError:
         return CameraError(

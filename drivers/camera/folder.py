@@ -1,6 +1,5 @@
 """Image files that stand in for a camera, to try a PLC program or a recipe before the camera is there."""
 
-import re
 from pathlib import Path
 
 from drivers.protocols import DeviceError, Exposure, Fault, out_of_time
@@ -8,13 +7,13 @@ from drivers.settings import CameraSettings, Site
 from imaging.clock import Deadline
 from imaging.errors import InputError
 from imaging.files import is_image_name, read_image
+from imaging.names import natural_key, split_exposure
 from imaging.pixels import Image
-
-BRACKET = re.compile(r"(.*)@([+-]?\d+(?:\.\d+)?)ev", re.IGNORECASE)
+from imaging.settings import FileName
 
 
 class FolderSettings(CameraSettings):
-    path: str
+    path: FileName
     """A folder of images, or one image."""
     serial: str | None = None
     """It only names the camera to a calibration."""
@@ -24,7 +23,7 @@ class FolderSettings(CameraSettings):
 
 
 class FolderCamera:
-    """Serves the files in order of name, round and round. `p7@-2ev.png` is served as a bracket of `p7.png`."""
+    """Serves the files in replay's order, round and round. `p7@-2ev.png` is served as a bracket of `p7.png`."""
 
     def __init__(self, name: str, settings: FolderSettings, path: Path) -> None:
         self._name, self._path = name, path
@@ -36,14 +35,12 @@ class FolderCamera:
 
     def open(self, deadline: Deadline) -> None:
         try:
-            files = [self._path] if self._path.is_file() else sorted(self._path.iterdir())
+            files = [self._path] if self._path.is_file() else sorted(self._path.iterdir(), key=natural_key)
         except OSError as error:
             raise self._error(Fault.UNPLUGGED, f"cannot read {self._path}: {error.strerror}. Check path.") from None
         images = [file for file in files if is_image_name(file)]
         self._parts = [file for file in images if "@" not in file.stem]
-        self._brackets = {
-            (found[1], float(found[2])): file for file in images if (found := BRACKET.fullmatch(file.stem))
-        }
+        self._brackets = {bracket: file for file in images if (bracket := split_exposure(file.stem))}
         if not self._parts:
             raise self._error(Fault.UNPLUGGED, f"has no images in {self._path}. Add PNG, BMP, TIFF or JPEG files.")
 

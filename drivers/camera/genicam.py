@@ -14,14 +14,15 @@ from drivers.camera.sdk import CameraBusyError, CameraError, Listing, RawFrame, 
 from drivers.camera.settings import SdkCameraSettings
 from drivers.protocols import Fault
 from imaging.clock import Deadline
+from imaging.settings import FileName
 
 POLL_MS = 20  # how long the producer waits in one go; a frame ends the wait at once
 
 
 class GenicamSettings(SdkCameraSettings):
-    producer: str | None = None
+    producer: FileName | None = None
     """A `.cti` file: a path, or a name to look for in `GENICAM_GENTL64_PATH`. By default Hikrobot's."""
-    description_file: str | None = None
+    description_file: FileName | None = None
     """A GenICam XML file to use in place of the camera's own."""
 
     def load_sdk(self, folder: Path) -> Sdk:

@@ -11,6 +11,7 @@ from drivers.camera.sdk import CameraBusyError, CameraError, Listing, RawFrame, 
 from drivers.camera.settings import SdkCameraSettings
 from drivers.protocols import Fault
 from imaging.clock import Deadline
+from imaging.extras import MissingExtraError, require
 
 EMULATOR = "BaslerCamEmu"
 BUFFERS = 3
@@ -34,10 +35,11 @@ class PylonSdk:
 
     def __init__(self, device_class: str) -> None:
         try:
-            from pypylon import pylon
-        except ModuleNotFoundError:
-            raise CameraError(Fault.REFUSED, "needs pypylon. Run `pip install pypylon`.") from None
+            require("pylon", "The camera")
+        except MissingExtraError as error:
+            raise CameraError(Fault.REFUSED, error.problem) from None
         from harvesters.util.pfnc import dict_by_ints
+        from pypylon import pylon
 
         self._pylon, self._format_names = pylon, dict_by_ints  # pylon's pixel types are the standard's numbers
         self._layer = pylon.TlFactory.GetInstance().CreateTl(device_class)

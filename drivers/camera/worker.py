@@ -7,7 +7,6 @@ import faulthandler
 import os
 import pickle
 import queue
-import sys
 import threading
 from contextlib import suppress
 from functools import partial
@@ -19,6 +18,7 @@ from drivers.camera.session import Opened, Session
 from drivers.camera.settings import SdkCameraSettings
 from drivers.camera.slots import Slots
 from drivers.protocols import Exposure, Fault
+from imaging.children import take_pipes
 from imaging.clock import Deadline
 
 GRACE_S = 2.0  # past its deadline, or to let go of the camera
@@ -52,19 +52,19 @@ def _die_in(seconds: float) -> None:
     faulthandler.dump_traceback_later(seconds, exit=True)
 
 
-def _listen(requests: "queue.SimpleQueue[Any]") -> None:
+def _listen(incoming: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(incoming))
     except (EOFError, OSError, pickle.UnpicklingError):
         _die_in(GRACE_S)
     finally:
         requests.put(None)
 
 
-def _serve(worker: Worker, replies: BinaryIO) -> None:
+def _serve(worker: Worker, incoming: BinaryIO, replies: BinaryIO) -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    listener = threading.Thread(target=_listen, args=(requests,), daemon=True)
+    listener = threading.Thread(target=_listen, args=(incoming, requests), daemon=True)
     listener.start()
     while request := requests.get():
         method, at_s, arguments = request
@@ -89,11 +89,10 @@ def _serve(worker: Worker, replies: BinaryIO) -> None:
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # SDKs print
+    incoming, replies = take_pipes()
     worker = Worker()
     with suppress(BrokenPipeError):
-        _serve(worker, replies)
+        _serve(worker, incoming, replies)
     _die_in(GRACE_S)
     if worker.session:
         with suppress(Exception):  # closing an unplugged camera raises, and there is no one left to tell

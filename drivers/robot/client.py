@@ -7,9 +7,9 @@ from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ConnectionException, ModbusException
 from pymodbus.pdu import ModbusPdu
 
-from drivers.protocols import DeviceError, Fault
+from drivers.protocols import DeviceError, Fault, out_of_time
 from drivers.robot.profiles import RobotPose, RobotSettings
-from imaging.clock import Deadline, DeadlineError
+from imaging.clock import Deadline
 from imaging.errors import StationError
 
 
@@ -74,7 +74,7 @@ class ModbusRobot:
     def _ask(self, request: Callable[[ModbusTcpClient], ModbusPdu], deadline: Deadline) -> ModbusPdu:
         settings = self._settings
         if deadline.expired:
-            raise DeadlineError("No time was left to write to the robot. Raise the recipe's deadline_s.")
+            raise out_of_time("robot", self._place)
         self._client = self._client or ModbusTcpClient(
             settings.host, port=settings.port, timeout=settings.timeout_s, retries=0, reconnect_delay=0
         )

@@ -50,6 +50,11 @@ def test_a_crash_a_hang_and_a_lost_frame_each_cost_one_grab(camera, cue):
         assert (frame.shape, frame.itemsize, camera.describe(soon())) == ((48, 64), 2, settings)
 
 
+def test_what_an_sdk_prints_reaches_the_log(camera, caplog):
+    camera.grab(Exposure(), soon())
+    until(lambda: f"Camera process {camera.pid}: an SDK that prints must not upset the replies" in caplog.messages)
+
+
 def test_a_failed_buffer_is_never_a_frame(camera, cue):
     pid = camera.pid
     cue.write_text("failed buffer")
