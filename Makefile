@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test bench system-packages
+.PHONY: demo test bench reference bundle system-packages
 
 demo: .venv/runtime.stamp
 	$(BIN)/station demo $(ARGS)
@@ -14,8 +14,14 @@ test: .venv/dev.stamp system-packages
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-bench: .venv/runtime.stamp
-	$(BIN)/python -m benchmarks.matcher
+bench: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.wide $(ARGS)
+
+reference: .venv/runtime.stamp
+	$(BIN)/python -m docs.generate
+
+bundle: | $(BIN)/python
+	$(BIN)/python deploy/bundle.py $(ARGS)
 
 # The tests talk to the station through mbpoll, join serial lines with socat, and use the HMI in chromium.
 TOOLS := chromium mbpoll socat

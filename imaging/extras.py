@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from imaging.errors import StationError
 
-# For each extra of pyproject.toml: a module, and the package that holds it.
+# For each extra of pyproject.toml that a command can need: a module, and the package that holds it.
 EXTRAS = {
     "cluster": {"distributed": "distributed"},
     "pylon": {"pypylon": "pypylon"},

@@ -3,12 +3,14 @@
 import errno
 import socket
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import filelock
 import serial
 
 from calibration import Calibration
@@ -55,7 +57,7 @@ def examine(wiring: Wiring, devices: Devices) -> Iterator[Finding]:
     """One fault does not hide the next. Lights are on while the cameras are tried, and off afterwards."""
     doctor = _Doctor(wiring, devices)
     yield _tried("plc", doctor.plc)
-    if doctor.station_is_running:
+    if doctor.port_is_taken or doctor.data_is_taken():
         yield Finding(Health.WARNING, "devices", "Not tried, as a station seems to be running. Stop it first.")
     else:
         try:
@@ -86,7 +88,17 @@ class _Doctor:
         self._wiring, self._devices = wiring, devices
         self._calibration: Calibration | None = None
         self._frame_sizes: dict[object, tuple[int, ...]] = {}
-        self.station_is_running = False
+        self.port_is_taken = False
+
+    def data_is_taken(self) -> bool:
+        lock = DataFolder(self._wiring.data_path).lock
+        with suppress(OSError):  # a folder that cannot be written is a finding of its own
+            try:
+                with filelock.FileLock(lock, timeout=0) if lock.exists() else nullcontext():
+                    pass
+            except filelock.Timeout:
+                return True
+        return False
 
     def plc(self) -> Remark:
         plc = self._wiring.plc
@@ -98,7 +110,9 @@ class _Doctor:
                 family = socket.AF_INET6 if plc.host.version == 6 else socket.AF_INET
                 socket.create_server((str(plc.host), plc.port), family=family).close()
         except PORT_ERRORS as error:
-            self.station_is_running = getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EAGAIN, errno.EBUSY)
+            if isinstance(error, PermissionError) and plc.port < 1024:
+                return Remark(f"This user may not serve {place}", "The systemd unit gives the station that right.")
+            self.port_is_taken = getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EAGAIN, errno.EBUSY)
             raise InputError(f"Modbus cannot be served on {place}: {explain(error)}") from None
         return Remark(f"Modbus can be served on {place}")
 

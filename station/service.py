@@ -1,22 +1,27 @@
 """A running station: the wiring, put together."""
 
+import logging
 import queue
 from contextlib import ExitStack, suppress
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
+import station
 from calibration import Calibration
 from drivers.line import Trace
 from drivers.robot.client import ModbusRobot
 from drivers.wiring import Devices, Simulator
+from imaging.errors import StationError
 from station.control.calibrator import Calibrator
 from station.control.commands import Commands
 from station.control.controller import Controller
+from station.control.journal import log_news
 from station.control.library import Library
 from station.control.machine import Machine
 from station.control.rig import Rig
 from station.link.calls import Cell
 from station.link.lookout import Lookout
 from station.link.supervisor import Supervisor
+from station.logs import logging_to
 from station.plc.handshake import Handshake
 from station.plc.ledger import Ledger
 from station.plc.server import ModbusServer
@@ -26,9 +31,8 @@ from station.records.revisions import Revisions
 from station.wiring import Wiring
 
 MAX_NEWS = 1000
-
-
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class News(Generic[T]):
@@ -56,6 +60,7 @@ class Station:
     def __init__(self, wiring: Wiring, simulator: Simulator | None = None, trace: Trace | None = None) -> None:
         self.wiring = wiring
         self.machine = Machine(wiring.plc.pose_ttl_s, wiring.imitated)
+        self.machine.listeners.append(log_news)
         self.rig = Rig(
             Devices.build(wiring, simulator or wiring.simulator(), trace),
             {name: light.level for name, light in wiring.lights.items()},
@@ -71,6 +76,8 @@ class Station:
     def __enter__(self) -> Self:
         with ExitStack() as parts:
             parts.enter_context(self.recorder)  # first, as it refuses a second station on this data folder
+            parts.enter_context(logging_to(self.wiring.data_path, "station"))
+            parts.push(_log_stop)
             self._hmi = parts.enter_context(ExitStack())  # so that it is ended after the devices are safe
             parts.callback(self._ledger.close)
             parts.enter_context(self.server)
@@ -78,8 +85,13 @@ class Station:
             self._parts = parts.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._parts.close()
+    def __exit__(self, *ending: Any) -> None:
+        self._parts.__exit__(*ending)
+
+    @property
+    def alive(self) -> bool:
+        """A PLC's request would be heard and worked on. A halted station is alive, and so is one with an alarm."""
+        return self._controller.alive and self.server.alive
 
     def start(self, recipe_id: int | None = None) -> None:
         """Start on that recipe, or else on the one that was last active."""
@@ -97,9 +109,20 @@ class Station:
         self.commands.start_up(recipe_id)
         self._controller.start(self.commands)
         self.cell = Cell(self.machine, self.rig, self.commands, self.recorder, self._handshake, self.scribe)
+        status = self.machine.status
+        facts = {"version": station.__version__, "recipe_id": status.recipe.id, "simulated": status.simulated}
+        log.info("Started, with %s.", self.server.place, extra={"event": "started", **facts})
 
     def open_hmi(self) -> None:
         """After `start`. It does not wait for the HMI, which runs until the station closes."""
         wiring = self.wiring
         if wiring.hmi.enabled:
             self._hmi.enter_context(Supervisor(self.cell, wiring.hmi, wiring.folder, wiring.data_path, wiring))
+
+
+def _log_stop(_kind: object, cause: BaseException | None, _trace: object) -> None:
+    if isinstance(cause, Exception):
+        surprise = None if isinstance(cause, StationError) else cause
+        log.error("Stopped. %s", cause, exc_info=surprise, extra={"event": "stopped"})
+    else:
+        log.info("Stopped.", extra={"event": "stopped"})

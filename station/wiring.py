@@ -4,6 +4,7 @@ from pathlib import Path
 
 from drivers.robot.profiles import RobotSettings
 from drivers.wiring import DeviceWiring, Simulator
+from imaging.settings import FilePath
 from station.control.calibrator import CalibratorSettings
 from station.link.settings import HmiSettings
 from station.plc.settings import PlcSettings
@@ -11,11 +12,11 @@ from station.records.settings import RecordSettings
 
 
 class Wiring(DeviceWiring):
-    recipes: Path = Path("recipes")
+    recipes: FilePath = Path("recipes")
     """One recipe's folder, or a folder of them."""
-    calibration: Path | None = None
+    calibration: FilePath | None = None
     """The calibration's file. Without one, a PLC that asks for a pose gets verdict 4."""
-    data: Path = Path("station-data")
+    data: FilePath = Path("station-data")
     """The folder for records, revisions, users, the last request id and the active recipe."""
     records: RecordSettings = RecordSettings()
     """How long records and images are kept."""

@@ -2,16 +2,17 @@
 
 import gc
 import itertools
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
+from station.cli.wiring_options import WIRING_FILE, Config, TraceOption, load_wiring, print_trace
 
 if TYPE_CHECKING:
     from station.control.messages import Alarm
@@ -35,28 +36,63 @@ RUN_COLUMNS = (*POSE_COLUMNS, Column("serial", 12), Column("reason", 12), Column
 
 @app.command()
 def run(
-    config: Annotated[Path, typer.Option(help="The wiring file.")] = Path("station.toml"),
-    trace: Annotated[bool, typer.Option("--trace", help="Show the bytes to and from lights and the stage.")] = False,
+    config: Config = WIRING_FILE,
+    service: Annotated[
+        bool,
+        typer.Option(
+            "--service",
+            help="For a service manager: print no rows and no password, and exit if the cycle worker hangs. "
+            "It is on by itself in a systemd unit of Type=notify.",
+        ),
+    ] = False,
+    trace: TraceOption = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Run the station on real devices, until Ctrl-C or SIGTERM."""
+    """Run the station on the devices of its wiring, until Ctrl-C or SIGTERM."""
     with until_stopped():
         from imaging.heap import share_one_heap
-        from station.cli.devices import print_trace
-        from station.control.messages import Alarm, Answer
-        from station.service import News, Station
-        from station.wiring import Wiring
+        from station.logs import OUTPUT_KEPT
+        from station.service import Station
+        from station.watchdog import Systemd, watch
 
         share_one_heap()
-        wiring = Wiring.load(config)
+        systemd = Systemd.from_environment()
+        if service := service or bool(systemd.address):
+            os.environ[OUTPUT_KEPT] = "1"
+        wiring = load_wiring(config)
         with Station(wiring, trace=print_trace if trace else None) as station:
-            news: News[Row | Alarm] = News()
-            station.machine.listeners.append(lambda new: news.post(new.to_json() if isinstance(new, Answer) else new))
+            take = None if service else _listen(station)
+            if wiring.simulated:
+                from station.demo.line import connect
+
+                connect(station)
             start(station)
-            if not station.commands.library.calibration:
-                missing = f"{wiring.calibration_path} does not exist" if wiring.calibration else "None is wired"
-                tell(f"Until there is a calibration, a PLC's cycles end in verdict 4. {missing}.")
-            print_rows(answer_rows(news.take, itertools.repeat(None)), RUN_COLUMNS, form)
+            for caution in _cautions(station):
+                tell(caution)
+            if not take:
+                watch(station, systemd)
+            while True:
+                with suppress(OSError):  # a full disk or a closed pipe loses rows, and never stops the line
+                    print_rows(answer_rows(take, itertools.repeat(None)), RUN_COLUMNS, form)
+
+
+def _listen(station: "Station") -> Callable[[], "Row | Alarm"]:
+    from station.control.messages import Answer
+    from station.service import News
+
+    news: News[Row | Alarm] = News()
+    station.machine.listeners.append(lambda new: news.post(new.to_json() if isinstance(new, Answer) else new))
+    return news.take
+
+
+def _cautions(station: "Station") -> Iterator[str]:
+    wiring = station.wiring
+    library = station.commands.library
+    if not library.calibration and library.load(station.machine.status.recipe.id).job.recipe.gives_pose:
+        missing = f"{wiring.calibration_path} does not exist" if wiring.calibration else "None is wired"
+        yield f"Until there is a calibration, a PLC's cycles end in verdict 4. {missing}."
+    if wiring.robot and wiring.imitated:
+        yield f"The robot at {wiring.robot.host} will be sent poses although a device is simulated."
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Commissioning: `station grab`, `light`, `stage`, `cameras` and `doctor`."""
 
 import signal
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -13,6 +12,7 @@ import typer
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
+from station.cli.wiring_options import WIRING_FILE, Config, TraceOption, load_wiring, print_trace
 
 if TYPE_CHECKING:
     from drivers.wiring import Devices
@@ -20,12 +20,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Config = Annotated[Path, typer.Option(help="The wiring file.")]
-TraceOption = Annotated[bool, typer.Option("--trace", help="Show the bytes to and from lights and the stage.")]
 Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Give up after this many seconds.")]
-WIRING_FILE = Path("station.toml")
 NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or -90 would be taken for an option
-_STARTED_S = time.monotonic()
 
 
 @app.command()
@@ -154,18 +150,11 @@ def doctor(config: Config = WIRING_FILE, trace: TraceOption = False, form: Forma
         raise StationError(f"The station is not ready. Look at: {', '.join(dict.fromkeys(faults))}.")
 
 
-def print_trace(place: str, direction: str, data: bytes) -> None:
-    from drivers.link import printable
-
-    tell(f"{time.monotonic() - _STARTED_S:9.3f} {place} {direction} {printable(data)}")
-
-
 def _load(config: Path, trace: bool) -> "tuple[Wiring, Devices]":
     from drivers.wiring import Devices
-    from station.wiring import Wiring
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as on Ctrl+C, so that a moving stage stops
-    wiring = Wiring.load(config)
+    wiring = load_wiring(config)
     return wiring, Devices.build(wiring, wiring.simulator(), print_trace if trace else None)
 
 

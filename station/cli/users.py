@@ -26,7 +26,9 @@ class RoleWord(StrEnum):
     ENGINEER = "engineer"
 
 
+Name = Annotated[str, typer.Argument(help="The name that the user signs in with.")]
 AskOption = Annotated[bool, typer.Option("--ask", help="Type the password, or pipe it in, instead of having one made.")]
+ROLE_HELP = "A viewer looks, an operator runs the line, and an engineer changes it."
 USER_COLUMNS = (Column("name", 24), Column("role", 8), Column("password"), Column("token"))
 
 
@@ -42,8 +44,8 @@ def list_users(data: DataOption = DATA, form: FormatOption = Format.TABLE) -> No
 
 @users.command()
 def add(
-    name: str,
-    role: Annotated[RoleWord, typer.Option(case_sensitive=False)] = RoleWord.VIEWER,
+    name: Name,
+    role: Annotated[RoleWord, typer.Option(case_sensitive=False, help=ROLE_HELP)] = RoleWord.VIEWER,
     ask: AskOption = False,
     token: Annotated[bool, typer.Option("--token", help="For a program: a token, and no password.")] = False,
     data: DataOption = DATA,
@@ -60,7 +62,7 @@ def add(
 
 
 @users.command()
-def reset(name: str, ask: AskOption = False, data: DataOption = DATA) -> None:
+def reset(name: Name, ask: AskOption = False, data: DataOption = DATA) -> None:
     """Give a user a new password, which signs them out."""
     _open(data).set_password(name, password := _password(ask), by=user())
     tell(f"{name} has a new password.")
@@ -70,7 +72,7 @@ def reset(name: str, ask: AskOption = False, data: DataOption = DATA) -> None:
 
 @users.command("role")
 def set_role(
-    name: str, role: Annotated[RoleWord, typer.Argument(case_sensitive=False)], data: DataOption = DATA
+    name: Name, role: Annotated[RoleWord, typer.Argument(case_sensitive=False, help=ROLE_HELP)], data: DataOption = DATA
 ) -> None:
     """Change a user's role."""
     _open(data).set_role(name, Role[role.name], by=user())
@@ -79,7 +81,7 @@ def set_role(
 
 @users.command("token")
 def make_token(
-    name: str,
+    name: Name,
     revoke: Annotated[bool, typer.Option("--revoke", help="End the token, and make no other.")] = False,
     data: DataOption = DATA,
 ) -> None:
@@ -92,7 +94,7 @@ def make_token(
 
 
 @users.command()
-def remove(name: str, data: DataOption = DATA) -> None:
+def remove(name: Name, data: DataOption = DATA) -> None:
     """Remove a user. The audit trail keeps their name."""
     _open(data).remove(name, by=user())
     tell(f"Removed {name}.")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from imaging.files import read_image
+from station.records.folder import DataFolder
 from tests.drivers.camera.emulators import needs_pylon
 from tests.drivers.wires import until
 from tests.station.cells import SMALL
@@ -107,4 +108,10 @@ def test_doctor_leaves_a_running_stations_devices_alone(line):
         line.config.write_text(line.config.read_text().replace("port = 0", f"port = {server.getsockname()[1]}"))
         status, found = findings(line)
     assert (status, found["plc"]["status"], found["devices"]["status"]) == (1, "fault", "warning")
+    assert line.light.requests == line.stage.requests == []
+
+
+def test_doctor_knows_a_running_station_by_its_data_folder_too(line):
+    with DataFolder(line.folder / "station-data").claimed():
+        assert findings(line)[1]["devices"]["status"] == "warning"
     assert line.light.requests == line.stage.requests == []
