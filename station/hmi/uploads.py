@@ -10,7 +10,8 @@ from typing import NamedTuple
 from nicegui import events, ui
 
 from imaging.errors import InputError
-from imaging.files import IMAGE_SUFFIXES, MAX_MEGAPIXELS
+from imaging.files import IMAGE_SUFFIXES
+from imaging.headers import MAX_FILE_MB
 from station.hmi.sessions import AccessError
 from station.hmi.visit import Visit
 from station.hmi.widgets import toast
@@ -25,7 +26,7 @@ class Takes(NamedTuple):
     most_mb: int
 
 
-IMAGES = Takes(IMAGE_SUFFIXES, 8 * MAX_MEGAPIXELS + 20)  # unpacked, with 16 bits of colour and alpha
+IMAGES = Takes(IMAGE_SUFFIXES, MAX_FILE_MB)
 
 
 def upload(

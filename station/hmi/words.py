@@ -17,7 +17,7 @@ _FIELD = re.compile(r"\{(\w+)[^}]*\}")
 
 @cache
 def catalogue() -> dict[str, str]:
-    files = sorted(Path(__file__).parent.rglob("zh*.toml"), key=lambda file: -len(file.parts))  # the frame's words win
+    files = sorted(Path(__file__).parent.rglob("zh*.toml"))
     return {key: text for file in files for key, text in tomllib.loads(file.read_text("utf-8")).items()}
 
 

@@ -11,15 +11,17 @@ from pathlib import Path
 
 from imaging.errors import StationError
 from imaging.pixels import Image
+from station.records.database import StorageError
 from station.records.record import Images
 from station.records.retention import Retention
 from station.records.tiff import Page, write_pages
 from station.records.times import now_us
 
 TIDY_S = 2.0
-SWEEP_S = 3600.0
+SWEEP_S, RETRY_S = 3600.0, 60.0
 DRAIN_S = 20.0  # at shutdown
 MAX_WAITING = 100  # cycles, of which most hold only crops
+MAX_UNSETTLED = 10_000  # the next start settles any more
 log = logging.getLogger(__name__)
 
 
@@ -42,6 +44,7 @@ class Archivist:
         self._retention, self._records, self._folder = retention, retention.records, retention.changes.folder
         self._changed = threading.Condition()
         self._waiting: deque[Parcel] = deque()  # the first is being written
+        self._unsettled: deque[tuple[int, int, Images]] = deque(maxlen=MAX_UNSETTLED)  # what `_account` is yet to note
         self._closing = False
         self._complaint = ""
         self._thread = threading.Thread(target=self._work, name="archivist", daemon=True)
@@ -82,17 +85,19 @@ class Archivist:
             try:
                 if self._waiting:
                     self._write_first()
+                self._settle()
                 pause_s = next(chores)
             except Exception as error:  # the line runs on without its images, and the next turn tries again
                 self._complain(f"Records cannot be tidied: {error}")
-                chores = self._chores()
+                chores = self._chores(RETRY_S)
+            self._retention.checkpoint()
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closing, pause_s)
 
-    def _chores(self) -> Iterator[float]:
+    def _chores(self, first_sweep_s: float = 0.0) -> Iterator[float]:
         """A little housekeeping at each step. Yields how long the next can wait."""
         sweep: Iterator[None] = iter(())
-        tidy_due_s = sweep_due_s = time.monotonic()
+        tidy_due_s, sweep_due_s = time.monotonic(), time.monotonic() + first_sweep_s
         while True:
             now_s = time.monotonic()
             if now_s >= sweep_due_s:
@@ -101,7 +106,6 @@ class Archivist:
             if now_s >= tidy_due_s:
                 tidy_due_s = now_s + TIDY_S
                 self._retention.make_room(0)
-                self._records.rows("PRAGMA wal_checkpoint(PASSIVE)")
             yield 0.01 if sweeping else TIDY_S
 
     def _write_first(self) -> None:
@@ -110,7 +114,8 @@ class Archivist:
             state = self._write(parcel)
             if state is not Images.KEPT:
                 self._complain(f"Frames are not being kept ({state}). Results still are. Check the disk.")
-            self._account(parcel.record_id, len(parcel.frames), state)
+            self._unsettled.append((parcel.record_id, len(parcel.frames), state))
+            self._settle()
             self._retention.thin_passes()
         finally:
             with self._changed:
@@ -131,6 +136,13 @@ class Archivist:
         except (StationError, OSError):
             return Images.SHED_WRITE_FAILED
         return Images.KEPT
+
+    def _settle(self) -> None:
+        """A disk that is too full for images may be too full to note that. Each later turn tries again."""
+        with suppress(StorageError):
+            while self._unsettled:
+                self._account(*self._unsettled[0])
+                self._unsettled.popleft()
 
     def _account(self, record_id: int, frame_count: int, state: Images) -> None:
         """Note what is on disk. Some of a cycle's frames are no use without the rest."""

@@ -4,12 +4,13 @@ import math
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from imaging.errors import InputError
 from recipes.archive import Kind, files_in, is_plain, new_folder, packing, unpack
 from station.records.changes import Changes
-from station.records.database import Database
+from station.records.database import AMONG, Database
 from station.records.folder import DataFolder
 from station.records.reader import Records
 from station.records.record import Images
@@ -49,7 +50,8 @@ def back_up(
         records.database.copy_to(copy.records)
         records.changes.copy_to(copy.changes)
         for name, file in {**_loose_files(folder), **others}.items():
-            archive.write(file, name, zipfile.ZIP_DEFLATED, 1)
+            with suppress(FileNotFoundError):  # a draft that was just published, or a log that was rotated
+                archive.write(file, name, zipfile.ZIP_DEFLATED, 1)
         with Database(copy.records, RECORDS, write=True) as copied, copied.transaction():
             count = copied.value("SELECT count(*) FROM cycles")
             _forget_images(copied, None if images else records.changes.pins())
@@ -98,7 +100,7 @@ def _forget_images(copied: Database, but_for: str | None) -> None:
     copied.rows("UPDATE cycles SET images = ? WHERE images = 'pending'", [Images.NOT_BACKED_UP])
     if but_for is not None:
         for update in _FORGET.values():
-            copied.rows(f"{update} AND id NOT IN (SELECT value FROM json_each(?))", [but_for])
+            copied.rows(f"{update} AND id NOT {AMONG}", [but_for])
 
 
 def _add_images(archive: zipfile.ZipFile, folder: DataFolder, copied: Database) -> Iterator[None]:

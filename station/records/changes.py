@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from station.records.database import Database
+from station.records.database import AMONG, Database
 from station.records.folder import DataFolder
 from station.records.schema import CHANGES
 from station.records.times import now_us
@@ -33,7 +33,7 @@ class Changes(Database):
         return str(self.value(sql, [decision]))
 
     def pinned_among(self, record_ids: list[int]) -> set[int]:
-        sql = "SELECT id FROM pins WHERE id IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT id FROM pins WHERE id {AMONG}"
         return {row[0] for row in self.rows(sql, [json.dumps(record_ids)])}
 
     @contextmanager

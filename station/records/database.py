@@ -11,6 +11,8 @@ from typing import Any, Self
 from imaging.errors import InputError, StationError
 
 BUSY_S = 10.0
+LOG_BYTES = 2**24  # to which a write-ahead log shrinks, after a long read has made it grow
+AMONG = "IN (SELECT value FROM json_each(?))"  # a list of any length, as JSON
 
 
 class StorageError(StationError):
@@ -43,6 +45,7 @@ class Database:
             self.rows("PRAGMA query_only = ON")
             return
         self.rows("PRAGMA journal_mode = WAL")
+        self.rows(f"PRAGMA journal_size_limit = {LOG_BYTES}")
         self.rows("PRAGMA synchronous = FULL")  # cells lose power
         if version < len(migrations):
             with self.transaction():  # another process may be doing the same

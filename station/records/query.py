@@ -1,13 +1,11 @@
 """Which records are meant."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from station.records.changes import Changes
-from station.records.database import Database
-
-_AMONG = "IN (SELECT value FROM json_each(?))"
+from station.records.database import AMONG, Database
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,14 @@ class Filter:
     after_id: int | None = None
     review: Literal["confirmed", "overruled", "open"] | None = None  # an open record has had none
 
+    def within(self, since_us: int | None = None, until_us: int | None = None) -> Self:
+        """With those bounds as well as its own."""
+        return replace(
+            self,
+            since_us=max((us for us in (self.since_us, since_us) if us is not None), default=None),
+            until_us=min((us for us in (self.until_us, until_us) if us is not None), default=None),
+        )
+
     def selection(self, records: Database, changes: Changes) -> tuple[str, list[Any]]:
         """`FROM ... WHERE ...` on `cycles c`, and its values.
 
@@ -49,11 +55,11 @@ class Filter:
             ("c.time_us >= ?", self.since_us),
             ("c.time_us < ?", self.until_us),
             ("c.serial = ?", self.serial),
-            (f"c.outcome_id {_AMONG}", outcomes),
-            (f"c.id {_AMONG}", ids),
-            (f"c.id {_AMONG}", pins),
-            (f"c.id {_AMONG}", reviewed),
-            (f"c.id NOT {_AMONG}", changes.reviewed() if self.review == "open" else None),
+            (f"c.outcome_id {AMONG}", outcomes),
+            (f"c.id {AMONG}", ids),
+            (f"c.id {AMONG}", pins),
+            (f"c.id {AMONG}", reviewed),
+            (f"c.id NOT {AMONG}", changes.reviewed() if self.review == "open" else None),
             ("c.id > ?", self.after_id),
         ]
         where, values = _all_given(tests)
@@ -64,7 +70,7 @@ class Filter:
         verdicts = json.dumps(self.verdicts) if self.verdicts else None
         others = json.dumps(self.but_reasons) if self.but_reasons else None
         where, values = _all_given(
-            [*tests, (f"verdict {_AMONG}", verdicts), (f"ifnull(reason, '') NOT {_AMONG}", others)]
+            [*tests, (f"verdict {AMONG}", verdicts), (f"ifnull(reason, '') NOT {AMONG}", others)]
         )
         if not values and not self.with_frames and self.serial is None:
             return None

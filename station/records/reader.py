@@ -47,16 +47,7 @@ class Records:
         self, only: Filter = EVERYTHING, size: int = 50, after: Record | None = None, *, newest_first: bool = True
     ) -> list[Record]:
         """Give the last record of a page as `after` to get the next."""
-        if after and newest_first:  # as bounds of the filter, which the index can seek to
-            only = replace(only, until_us=after.time_us + 1)
-        elif after:
-            only = replace(only, since_us=after.time_us)
-        selection, values = only.selection(self.database, self.changes)
-        beyond, way = ("<", "DESC") if newest_first else (">", "ASC")
-        if after:
-            selection += f" AND (c.time_us != ? OR c.id {beyond} ?)"
-            values += [after.time_us, after.id]
-        order = f"ORDER BY c.time_us {way}, c.id {way}"
+        selection, values, order = self._beyond(only, after, newest_first)
         rows = self.database.rows(
             f"""SELECT c.*, o.recipe_id, o.revision, d.result, d.overridden, d.takes
             FROM cycles c NOT INDEXED JOIN outcomes o ON o.id = c.outcome_id JOIN details d ON d.id = c.id
@@ -66,6 +57,19 @@ class Records:
         pinned = self.changes.pinned_among([row["id"] for row in rows])
         return [self._record(row, row["id"] in pinned) for row in rows]
 
+    def _beyond(self, only: Filter, after: Record | None, newest_first: bool) -> tuple[str, list[Any], str]:
+        beyond, way = ("<", "DESC") if newest_first else (">", "ASC")
+        if only == EVERYTHING:  # by number, so that the latest parts stay on top when the clock is set back
+            where = f"WHERE c.id {beyond} {after.id:d}" if after else ""
+            return f"FROM cycles c {where}", [], f"ORDER BY c.id {way}"
+        if after:  # as bounds of the filter, which the index can seek to
+            only = only.within(until_us=after.time_us + 1) if newest_first else only.within(since_us=after.time_us)
+        selection, values = only.selection(self.database, self.changes)
+        if after:
+            selection += f" AND (c.time_us != ? OR c.id {beyond} ?)"
+            values += [after.time_us, after.id]
+        return selection, values, f"ORDER BY c.time_us {way}, c.id {way}"
+
     def following(self, record_id: int, only: Filter = EVERYTHING, size: int = 50) -> list[Record]:
         """In the order of their numbers, so that whoever polls misses none, even if the clock is set back."""
         rows = self.select("c.id", replace(only, after_id=record_id), f"ORDER BY c.id LIMIT {size:d}")
@@ -74,11 +78,10 @@ class Records:
 
     def each(self, only: Filter = EVERYTHING) -> Iterator[Record]:
         """Oldest first, and none newer than the newest at the start, so that it ends while the line runs."""
-        last = self.page(only, 1)
-        if last:
-            only, page = replace(only, until_us=last[0].time_us + 1), last[:0]
-            while page := self.page(only, PAGE, page[-1] if page else None, newest_first=False):
-                yield from page
+        only = only.within(until_us=(self.database.value("SELECT max(time_us) FROM cycles") or 0) + 1)
+        page: list[Record] = []
+        while page := self.page(only, PAGE, page[-1] if page else None, newest_first=False):
+            yield from page
 
     def count(self, only: Filter = EVERYTHING) -> int:
         return int(self.select("count(*)", only)[0][0])
@@ -96,6 +99,10 @@ class Records:
         )
         entries: list[dict[str, Any]] = [dict(row) for row in rows]
         return [{"time": to_text(entry.pop("time_us")), **entry} for entry in entries]
+
+    def reasons(self) -> list[str]:
+        """All that any cycle was given."""
+        return [row[0] for row in self.database.rows("SELECT DISTINCT reason FROM outcomes WHERE reason NOT NULL")]
 
     def last_calibration(self) -> str | None:
         """The JSON of the one that the newest cycle ran with."""

@@ -73,6 +73,10 @@ class Record:
     def decided(self) -> Json:
         return self.overridden or self.result
 
+    @property
+    def frame_count(self) -> int:
+        return sum(take.frame is not None for take in self.takes)
+
     def heading(self) -> Json:
         return {
             "source": f"record {self.id}",

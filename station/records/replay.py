@@ -36,9 +36,8 @@ class StoredCycle:
 
     @classmethod
     def in_folder(cls, record: Record, data: DataFolder) -> "StoredCycle":
-        count = sum(take.frame is not None for take in record.takes)
         recipe = stored_folder(data, record.setup.recipe_digest) if record.setup else data.revisions
-        return cls(record, recipe, tuple(data.frames(record.id, count)))
+        return cls(record, recipe, tuple(data.frames(record.id, record.frame_count)))
 
     @property
     def obstacle(self) -> str | None:

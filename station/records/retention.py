@@ -4,20 +4,23 @@ import json
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
+from station.records.ageing import crowded, days_back, older_than
 from station.records.changes import Changes
-from station.records.database import Database
+from station.records.database import AMONG, Database, StorageError
 from station.records.record import Images
 from station.records.settings import RecordSettings
-from station.records.times import DAY_US
 
 BATCH = 50  # rows a transaction, as a cycle's commit may be waiting
 START_BYTES = 10_000_000
 CROP_SHARE = 0.25  # of the room for images, that crops may take before they too go
-_UNPINNED = "id NOT IN (SELECT value FROM json_each(?))"
+CHECKPOINT_S = 2.0
+LONG_LOG_PAGES = 2000
+_CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Retention:
     turn: threading.Lock  # to write; SQLite would make a cycle's commit wait by sleeping
     changes: Changes
     settings: RecordSettings
+    _checkpoint_due_s: float = 0.0
 
     def take_over(self) -> None:
         """Tell readers the limits. On a disk too full to start on, images give way first."""
@@ -55,27 +59,44 @@ class Retention:
 
     def expire(self, now_us: int) -> Iterator[None]:
         """Apply the limits of age and number, a batch a step."""
+        images_us, records_us = (
+            days_back(self.records, now_us, days) for days in (self.settings.image_days, self.settings.record_days)
+        )
         for column in ("frame_bytes", "crop_bytes"):
-            oldest = f"SELECT id FROM cycles WHERE {column} > 0 AND {_UNPINNED} ORDER BY id LIMIT {BATCH}"
-            before_us = self._cut_off(f"{column} > 0", "id", now_us, self.settings.image_days)
-            while self._drop(f"id IN ({oldest}) AND time_us < {before_us}", count=BATCH, crops=True):
+            old = older_than(self.records, "cycles", images_us, now_us, f"{column} > 0")
+            while self._drop(old, count=BATCH, crops=True):
                 yield
-        before_us = self._cut_off("1", "time_us", now_us, self.settings.record_days)
-        while self._delete(f"time_us < {before_us}", "time_us"):
-            yield
         surplus = (self.records.value("SELECT max(id) FROM cycles") or 0) - self.settings.max_records
-        while self._delete(f"id <= {surplus}", "id"):
-            yield
-        with self.turn:
-            first_us = self.records.value("SELECT min(time_us) FROM alarms") or 0
-            before_us = min(now_us - round(self.settings.record_days * DAY_US), first_us + DAY_US)
-            self.records.rows("DELETE FROM alarms WHERE time_us < ?", [before_us])
+        for among in (older_than(self.records, "cycles", records_us, now_us), f"id <= {surplus}"):
+            while self._delete(among):
+                yield
+        most = self.settings.max_log_entries
+        alarms = [
+            older_than(self.records, "alarms", records_us, now_us),
+            *crowded(self.records, "alarms", "name", most),
+        ]
+        yield from self._trim(self.records, "alarms", alarms, self.turn)
+        yield from self._trim(self.changes, "audit", crowded(self.changes, "audit", "action", most), nullcontext())
 
-    def _cut_off(self, among: str, order: str, now_us: int, days: float) -> int:
-        """A sweep takes one day's worth at most, so that a clock set years ahead does not empty the archive."""
-        sql = f"SELECT time_us FROM cycles WHERE {among} AND {_UNPINNED} ORDER BY {order} LIMIT 1"
-        oldest_us: int = self.records.value(sql, [self.changes.pins()]) or 0
-        return min(now_us - round(days * DAY_US), oldest_us + DAY_US)
+    def checkpoint(self) -> None:
+        """Empty the write-ahead log, if it is time to. No cycle's commit does."""
+        if time.monotonic() < self._checkpoint_due_s:
+            return
+        self._checkpoint_due_s = time.monotonic() + CHECKPOINT_S
+        with suppress(StorageError):  # a full disk, which the commits report
+            # The log starts again only after a checkpoint that no commit overtook, which a fast line may never allow.
+            if self.records.rows(_CHECKPOINT)[0][1] > LONG_LOG_PAGES:
+                with self.turn:
+                    self.records.rows(_CHECKPOINT)
+
+    def _trim(
+        self, database: Database, table: str, amongs: list[str], turn: AbstractContextManager[object]
+    ) -> Iterator[None]:
+        for among in amongs:
+            while ids := database.rows(f"SELECT id FROM {table} NOT INDEXED WHERE {among} LIMIT {10 * BATCH}"):
+                with turn:
+                    database.rows(f"DELETE FROM {table} WHERE id {AMONG}", [json.dumps([row[0] for row in ids])])
+                yield
 
     def _drop_oldest(self, crops_first: bool) -> bool:
         if crops_first and self._drop("crop_bytes > 0 AND frame_bytes = 0", crops=True, count=BATCH):
@@ -84,26 +105,28 @@ class Retention:
 
     def _drop(self, among: str, why: Images = Images.EXPIRED, count: int = 1, *, crops: bool = False) -> bool:
         with self.changes.pins_held() as pins:
-            rows = self._oldest(among, "id", count, pins)
+            rows = self._oldest(among, count, pins)
             self._remove_images(rows, why, crops)
+        self.checkpoint()  # making room may take thousands of these
         return bool(rows)
 
-    def _delete(self, among: str, order: str) -> bool:
+    def _delete(self, among: str) -> bool:
+        """The audit trail still tells of their reviews."""
         with self.changes.pins_held() as pins:
-            rows = self._oldest(among, order, BATCH, pins)
+            if not (rows := self._oldest(among, BATCH, pins)):
+                return False
+            ids = json.dumps([row["id"] for row in rows])
             self._remove_images([row for row in rows if row["frame_bytes"] or row["crop_bytes"]], Images.EXPIRED, True)
             with self.turn, self.records.transaction():
                 for table in ("cycles", "details"):
-                    sql = f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))"
-                    self.records.rows(sql, [json.dumps([row["id"] for row in rows])])
-        return bool(rows)
+                    self.records.rows(f"DELETE FROM {table} WHERE id {AMONG}", [ids])
+            self.changes.rows(f"DELETE FROM reviews WHERE record_id {AMONG}", [ids])
+        return True
 
-    def _oldest(self, among: str, order: str, count: int, pins: str) -> list[sqlite3.Row]:
-        where = f"{among} AND {_UNPINNED}"
-        sql = (
-            f"SELECT id, frame_count, frame_bytes, crop_bytes FROM cycles WHERE {where} ORDER BY {order} LIMIT {count}"
-        )
-        return self.records.rows(sql, [pins] * sql.count("?"))
+    def _oldest(self, among: str, count: int, pins: str) -> list[sqlite3.Row]:
+        columns = "id, frame_count, frame_bytes, crop_bytes"
+        sql = f"SELECT {columns} FROM cycles WHERE {among} AND id NOT {AMONG} ORDER BY id LIMIT {count}"
+        return self.records.rows(sql, [pins])
 
     def _remove_images(self, rows: list[sqlite3.Row], why: Images, crops: bool) -> None:
         folder = self.changes.folder
@@ -116,7 +139,7 @@ class Retention:
         if rows:
             with self.turn:
                 self.records.rows(
-                    """UPDATE cycles SET images = iif(frame_bytes > 0, ?, images), frame_bytes = 0,
-                    crop_bytes = iif(?, 0, crop_bytes) WHERE id IN (SELECT value FROM json_each(?))""",
+                    f"""UPDATE cycles SET images = iif(frame_bytes > 0, ?, images), frame_bytes = 0,
+                    crop_bytes = iif(?, 0, crop_bytes) WHERE id {AMONG}""",
                     [why, crops, json.dumps([row["id"] for row in rows])],
                 )

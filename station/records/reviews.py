@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from imaging.errors import InputError
 from station.records.changes import Changes
+from station.records.database import AMONG
 from station.records.reader import Records
 from station.records.record import Json, Record
 from station.records.times import now_us, to_text
@@ -50,7 +51,7 @@ def review(changes: Changes, record: Record, decision: Decision, who: str, note:
 def reviews_of(changes: Changes, record_ids: Sequence[int]) -> dict[int, list[Review]]:
     """Oldest first, so that the last stands."""
     found: dict[int, list[Review]] = {}
-    sql = "SELECT * FROM reviews WHERE record_id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    sql = f"SELECT * FROM reviews WHERE record_id {AMONG} ORDER BY id"
     for row in changes.rows(sql, [json.dumps(list(record_ids))]):
         made = Review(row["time_us"], row["who"], Decision(row["decision"]), row["note"])
         found.setdefault(row["record_id"], []).append(made)

@@ -44,7 +44,7 @@ def _periods(records: Records, only: Filter, by: Grouping) -> Iterator[tuple[str
         else:
             label, end_s = f"{start:%Y-%m-%d %H:00}", start.timestamp() + 3600
         end_us = round(end_s) * 10**6
-        yield label, replace(only, until_us=min(end_us, only.until_us or end_us))
+        yield label, only.within(until_us=end_us)
         only = replace(only, since_us=end_us)
 
 

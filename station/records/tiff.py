@@ -24,8 +24,8 @@ _ZSTD = zstandard.ZstdCompressionParameters(
 Page = tuple[Image, dict[str, Any]]  # pixels, and what to say of them
 
 
-def write_pages(path: Path, pages: Sequence[Page]) -> int:
-    """Returns the file's size. It appears whole, and on disk."""
+def write_pages(path: Path, pages: Sequence[Page]) -> None:
+    """The file appears whole, and on disk."""
     with replacing(path) as draft, tifffile.TiffWriter(draft) as tiff:
         for image, facts in pages:
             rows = max(1, STRIP_BYTES // image[0].nbytes)
@@ -40,7 +40,6 @@ def write_pages(path: Path, pages: Sequence[Page]) -> int:
                 description=json.dumps({"format": FORMAT, **facts}),
                 metadata=None,
             )
-    return path.stat().st_size
 
 
 def read_pages(path: Path) -> list[Page]:

@@ -5,13 +5,12 @@ import socket
 import time
 from contextlib import ExitStack
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from imaging.files import MAX_MEGAPIXELS
 from station.hmi import limits
-from station.hmi.uploads import IMAGES
 from station.hmi.users import Users
 from station.link.roles import Role
 from tests.hmi.bench import PASSWORD, until
@@ -166,7 +165,6 @@ def test_bodies_and_uploads_have_limits(station, operator):
     assert engineer.post(f"{upload}0000", content=b"x").status_code == 404
     assert first_line(engineer, upload, 5 * 2**30) == b"HTTP/1.1 413"
     assert first_line(engineer, upload, 2**20) == b"HTTP/1.1 100"  # and then breaks off, which is no fault
-    assert IMAGES.most_mb * 2**20 > MAX_MEGAPIXELS * 1e6 * 4 * 2  # four channels of 16 bits
 
 
 def test_a_page_that_sends_too_fast_is_hung_up_on_and_may_come_back(station, operator):
@@ -200,6 +198,27 @@ def test_one_callers_open_pages_leave_room_for_the_others(station, operator):
     probe = station.api("probe")
     opened = next(count for count in range(limits.MAX_OPEN_PAGES) if probe.get("/history/9999").status_code == 503)
     assert opened >= limits.MAX_OWN_PAGES and operator.get("/").is_success
+
+
+def test_a_disk_that_takes_nothing_more_breaks_no_page_and_loses_no_record(station, operator):
+    kept = operator.post("/api/trigger").json()["record"]
+    writers = [psutil.Process(station.process.pid), station.hmi]
+    usual = writers[0].rlimit(psutil.RLIMIT_FSIZE)
+    try:
+        for process in writers:
+            process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
+        assert operator.post("/api/trigger").json()["reason"] == "storage_failed"
+        engineer = station.api("engineer")
+        pages = ["/", "/history", f"/history/{kept}", "/trends", "/recipes", "/calibration", "/devices", "/users"]
+        for path in (*pages, "/audit", *READINGS):
+            assert '"notice","bad"' not in engineer.get(path).raise_for_status().text, path
+        assert '"notice","bad"' in engineer.get("/history/9999").text
+    finally:
+        for process in writers:
+            process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    operator.post("/api/reset").raise_for_status()
+    assert operator.post("/api/trigger").json()["record"] > kept
+    assert operator.get("/api/results", params={"after": kept - 1}).json()[0]["record"] == kept
 
 
 def test_every_answer_has_the_security_headers(station):

@@ -49,6 +49,10 @@ def test_translations_keep_their_fields(file):
         assert text.strip() and fields(text) == fields(english), english
 
 
+def test_each_string_is_translated_once():
+    assert sum(len(tomllib.loads(file.read_text("utf-8"))) for file in HMI.rglob("zh*.toml")) == len(catalogue())
+
+
 def test_every_code_is_named_and_every_reason_has_advice_in_both_languages():
     reasons = [code.word for codes in (Reason, Cause, StationFault, DeviceFault) for code in codes]
     others = [code.word for codes in (State, Verdict, PoseSource) for code in codes] + [step.value for step in Step]

@@ -50,7 +50,7 @@ def shots_of(recipe: Recipe, *, recovering: bool) -> dict[Shot, tuple[View, floa
 
 def stored_frames(record: Record, data: DataFolder) -> HeldFrames:
     """In memory, as a running line soon drops an ordinary pass's files."""
-    tape = Playback(record.takes, tuple(data.frames(record.id, sum(take.frame is not None for take in record.takes))))
+    tape = Playback(record.takes, tuple(data.frames(record.id, record.frame_count)))
     frames = {shot: tape.take(shot, Deadline.never()) for shot in (Shot(take.view, take.ev) for take in record.takes)}
     return HeldFrames({shot: frame for shot, frame in frames.items() if frame})
 

@@ -1,7 +1,6 @@
 """What the slow process does with a draft: try it, stress it, and replay stored cycles with it."""
 
 import hashlib
-import tomllib
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -12,6 +11,7 @@ import numpy as np
 
 from imaging.errors import InputError, StationError
 from imaging.pixels import Image
+from imaging.settings import parse_toml
 from recipes.folder import RECIPE_FILE, RecipeFiles, assemble
 from recipes.schema import Recipe
 from station.hmi.editor.faults import Fault, faults_in
@@ -131,7 +131,7 @@ def _taught(subject: Subject) -> "tuple[RecipeFiles, Job]":
     from station.pipeline.job import Job
     from station.pipeline.replay import in_pixels
 
-    recipe = Recipe.parse(tomllib.loads(subject.text), RECIPE_FILE)
+    recipe = Recipe.parse(parse_toml(subject.text, RECIPE_FILE), RECIPE_FILE)
     reference = read_reference(subject.folder / recipe.reference) if recipe.reference else None
     files = assemble(recipe, subject.folder, reference)
     if subject.calibration is None:

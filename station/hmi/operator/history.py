@@ -52,18 +52,17 @@ class Search(BaseModel):
 
 @page("/history", mark("History"), Role.VIEWER, icon="history", order=20)
 async def history(visit: Visit, search: Annotated[Search, Query()]) -> None:
-    await _History(visit, search).refresh()
+    records = visit.hub.records  # whose connections a long query may hold, so not on the event loop
+    published, reasons = await asyncio.to_thread(lambda: (Revisions(records.changes).published(), records.reasons()))
+    await _History(records, search, {key: each.name for key, each in published.items()}, sorted(reasons)).refresh()
 
 
 class _History:
-    def __init__(self, visit: Visit, search: Search) -> None:
-        self._records, self._search = visit.hub.records, search
-        self._names = {
-            number: revision.name for number, revision in Revisions(visit.hub.records.changes).published().items()
-        }
+    def __init__(self, records: Records, search: Search, names: dict[int, str], reasons: list[str]) -> None:
+        self._records, self._search, self._names = records, search, names
         self._page: list[Record] = []
         with ui.element("div").classes("filters"):
-            self._filters()
+            self._filters(reasons)
         with ui.element("div").classes("records panel"):
             with ui.element("div").classes("row-of-records head"):
                 for title in (t("Time"), t("Serial"), t("Recipe"), t("Verdict"), t("Reason"), t("Score"), t("Review")):
@@ -76,7 +75,7 @@ class _History:
             ui.space()
             button(t("Clear filters"), lambda: ui.navigate.to("/history"), icon="filter_alt_off")
 
-    def _filters(self) -> None:
+    def _filters(self, reasons: list[str]) -> None:
         search = self._search
         self._serial = ui.input(t("Scan or type a serial"), value=search.serial).classes("serial")
         self._serial.props("autofocus maxlength=64 enterkeyhint=search")
@@ -89,11 +88,9 @@ class _History:
         for key, title in (("since", t("From")), ("until", t("To"))):
             field = ui.input(title, value=getattr(search, key)).props("type=datetime-local stack-label debounce=500")
             field.on_value_change(lambda event, key=key: self.refresh(**{key: event.value or "", "before": 0}))
-        sql = "SELECT DISTINCT reason FROM outcomes WHERE reason NOT NULL ORDER BY 1"
-        reasons = {row[0]: name_of(row[0]) for row in self._records.database.rows(sql)}
         verdicts = {"rejects": t("All rejects"), **{word: name_of(word) for word in ("pass", *REJECTS)}}
         self._choice("verdict", t("Verdict"), "", verdicts)
-        self._choice("reason", t("Reason"), "", reasons)
+        self._choice("reason", t("Reason"), "", {reason: name_of(reason) for reason in reasons})
         self._choice("recipe", t("Recipe"), 0, {number: f"{number} {name}" for number, name in self._names.items()})
         reviews = {"open": t("Not reviewed"), "confirmed": t("Confirmed"), "overruled": t("Overruled")}
         self._choice("review", t("Review"), "", reviews)

@@ -30,11 +30,13 @@ class Shift:
 
     @classmethod
     def read(cls, records: Records, starts: Sequence[time], recipe_id: int) -> "Shift":
-        start = shift_start(starts, datetime.now())
-        rejects = records.page(Filter(verdicts=REJECTS, but_reasons=_NEVER_SEEN), STRIP)
+        # Both have an end, or records from a clock that was set ahead would stay on the screen until their day came.
+        start = shift_start(starts, now := datetime.now())
+        since_us, now_us, end_us = (round(each.timestamp() * 1e6) for each in (start, now, start + timedelta(days=1)))
+        rejects = records.page(Filter(until_us=now_us + 1, verdicts=REJECTS, but_reasons=_NEVER_SEEN), STRIP)
         reviews = reviews_of(records.changes, [record.id for record in rejects])
         return cls(
             start,
-            counts(records, Filter(round(start.timestamp() * 1e6), recipe_id=recipe_id)),
+            counts(records, Filter(since_us, max(end_us, now_us + 1), recipe_id=recipe_id)),
             tuple((record, reviews[record.id][-1].decision if record.id in reviews else None) for record in rejects),
         )

@@ -17,7 +17,6 @@ from station.records.query import Filter
 from station.records.tiff import read_pages, write_pages
 from station.records.times import DAY_US, now_us
 from station.records.usage import measure_usage
-from tests.station.cells import wait_for
 from tests.station.records.lines import line, part
 
 EMPTY = part(grey=60)
@@ -86,22 +85,6 @@ def test_the_oldest_images_make_room_but_never_pinned_ones(tmp_path):
         assert measure_usage(cell.records).images_gb * 1e9 == pytest.approx(on_disk) and on_disk <= 140e3
 
 
-def test_age_and_number_expire_images_then_records_a_day_at_a_sweep(tmp_path):
-    with line(tmp_path) as cell:
-        for days in (900, 800.2, 800.1, 700, 100, 1):
-            cell.cycle(EMPTY, time_us=now_us() - round(days * DAY_US))
-        cell.records.pin(1, "ann")
-
-    def swept(expected, **settings):
-        with line(tmp_path, **settings) as cell:
-            wait_for(lambda: {record.id: record.images for record in cell.records.each()} == expected)
-
-    swept({1: "kept", 4: "kept", 5: "kept", 6: "kept"})  # a clock set years ahead would cost no more
-    swept({1: "kept", 4: "expired", 5: "kept", 6: "kept"})
-    swept({1: "kept", 6: "kept"}, max_records=1)
-    assert sorted(path.name for path in tmp_path.glob("images/*/*-0.tif")) == ["1-0.tif", "6-0.tif"]
-
-
 def test_a_slow_disk_sheds_passes_before_rejects_and_never_holds_a_cycle_up(tmp_path, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(archivist, "write_pages", lambda *given: release.wait(120) and write_pages(*given))
@@ -127,6 +110,17 @@ def test_a_full_or_broken_disk_sheds_images_and_keeps_results(tmp_path, monkeypa
         cell.cycle(part())
         assert cell.images() == ["shed_full_disk", "shed_write_failed", "kept"]
         assert [record.result["verdict"] for record in cell.records.each()] == ["pass"] * 3
+
+
+def test_what_a_full_disk_kept_from_being_noted_is_noted_once_there_is_room(tmp_path):
+    with line(tmp_path) as cell:
+        database = cell.recorder.archivist._records
+        database.rows("PRAGMA query_only = ON")
+        cell.cycle(EMPTY)
+        assert cell.images() == ["pending"]
+        database.rows("PRAGMA query_only = OFF")
+        cell.cycle(EMPTY)
+        assert cell.images() == ["kept"] * 2 and cell.records.count(Filter(with_frames=True)) == 2
 
 
 def test_a_start_settles_what_a_kill_left(tmp_path):

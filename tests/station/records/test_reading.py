@@ -61,10 +61,13 @@ def test_pages_miss_nothing_when_times_tie_or_the_clock_steps_back(tmp_path):
         for offset_us in (5, 5, 5, 1, 5, 9, 5):
             cell.cycle(part(), time_us=LAST_US + offset_us)
         for newest_first, expected in ((False, [4, 1, 2, 3, 5, 7, 6]), (True, [6, 7, 5, 3, 2, 1, 4])):
-            seen = []
-            while page := cell.records.page(size=2, after=seen[-1] if seen else None, newest_first=newest_first):
-                seen += page
-            assert [record.id for record in seen] == expected
+            for only, order in ((Filter(recipe_id=1), expected), (Filter(), sorted(expected, reverse=newest_first))):
+                seen = []
+                while page := cell.records.page(only, 2, seen[-1] if seen else None, newest_first=newest_first):
+                    seen += page
+                assert [record.id for record in seen] == order
+        assert [record.id for record in cell.records.each()] == [4, 1, 2, 3, 5, 7, 6]
+        assert [record.id for record in cell.records.page(Filter(until_us=LAST_US + 2), 9, cell.records.get(6))] == [4]
 
 
 def test_an_export_needs_no_more_memory_for_more_rows(records):

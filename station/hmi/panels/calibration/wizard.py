@@ -13,7 +13,8 @@ from nicegui import ui
 from calibration import Calibration, RobotPose
 from calibration.points import Size
 from imaging.errors import InputError, StationError
-from imaging.files import MAX_MEGAPIXELS, read_image
+from imaging.files import read_image
+from imaging.headers import MAX_MEGAPIXELS
 from imaging.pixels import Image
 from recipes.folder import RECIPE_FILE
 from recipes.schema import Recipe, View
