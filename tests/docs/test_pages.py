@@ -16,7 +16,9 @@ from station.cli.main import app
 from tests.docs.pages import PAGES, README, ROOT, blocks, inline, lines_of, tokens
 
 STATION = get_command(app)
-CALL = re.compile(r"(?:^|\$ |\$\(|&& |\bbin/|Scripts\\)station(?:\.exe)? (.*?)(?:\)|\s[|>&]|$)")
+# At the start of a command, or anywhere before a command's name, as after a path or in `docker exec`.
+NAMES = "|".join(STATION.commands)
+CALL = re.compile(rf'(?:(?:^|\$ |\$\(|&& )station|\bstation(?:\.exe"?)?(?= (?:{NAMES})\b)) (.*?)(?:\)|\s[|>&]|$)')
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
