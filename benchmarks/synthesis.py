@@ -1,4 +1,4 @@
-"""Whether patches help a detector that has few real defects, and how fast they are blended.
+"""Whether synthetic images help a detector that has few real defects, and how fast patches are blended.
 
 python -m benchmarks.synthesis DATA_DIR [--only magnetic_tile] [--sources warped gan] [--minutes 10] [--seeds 3]
 python -m benchmarks.synthesis DATA_DIR --speed
@@ -8,35 +8,40 @@ DATA_DIR holds the public sets as magnetic_tile, kolektor_sdd and neu_det. Run i
 
 import argparse
 import subprocess
-import sys
 import tempfile
 import time
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.timing import STATION
+
 CLASSES = {"magnetic_tile": ("Blowhole", "Break", "Crack"), "kolektor_sdd": (), "neu_det": ()}
+SOURCES = {
+    "warped": ("patches", "--source", "warped"),
+    "gan": ("patches", "--source", "gan"),
+    "tc-cyclegan": ("translate", "--preset", "small"),
+    "cyclegan": ("translate", "--preset", "cyclegan"),
+}
 TIMED_IMAGES = 200
 
 
 def synthesize(*words: object) -> None:
     print("station synthesize", *words, flush=True)
-    entry = "from station.cli.main import main; main()"
-    subprocess.run([sys.executable, "-c", entry, "synthesize", *map(str, words)], check=True)
+    subprocess.run([STATION, "synthesize", *map(str, words)], check=True)
 
 
 def compare(home: Path, options: argparse.Namespace) -> None:
-    few, tried = home / "cut" / "few", []
+    few, test, tried = home / "cut" / "few", home / "cut" / "test", []
     for source in options.sources:
-        if not (home / source).exists():
-            resume = ["--resume"] * (source == "gan")
-            synthesize(
-                "patches", few, "--minutes", 10, "--count", 600, "--source", source, *resume, "--out", home / source
-            )
-        tried += ["--synthetic", home / source]
+        if not (made := home / source).exists():
+            resume = ["--resume"] * any(home.glob(f"{source}-generators/*"))
+            synthesize(*SOURCES[source], few, "--minutes", 10, "--count", 600, *resume, "--out", made)
+        synthesize("quality", few, test, "--synthetic", made)
+        tried += ["--synthetic", made]
     budget = ("--steps", options.steps) if options.steps else ("--minutes", options.minutes)
     rest = "--seeds", options.seeds, *["--no-plain"] * options.no_plain, "--resume"
     proof = home / f"proof-{budget[1]:g}-{budget[0][2:]}"
-    synthesize("prove", few, "--test", home / "cut" / "test", *tried, *budget, *rest, "--out", proof)
+    synthesize("prove", few, "--test", test, *tried, *budget, *rest, "--out", proof)
 
 
 def speed(few: Path) -> None:
@@ -61,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=CLASSES, default=list(CLASSES))
-    parser.add_argument("--sources", nargs="+", choices=("warped", "gan"), default=["warped", "gan"])
+    parser.add_argument("--sources", nargs="+", choices=SOURCES, default=list(SOURCES))
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", type=int, default=3)

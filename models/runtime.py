@@ -1,5 +1,6 @@
 """Running ONNX models. Whatever can be wrong with a model or a GPU is found on loading, never in mid-cycle."""
 
+import contextlib
 import ctypes
 import hashlib
 import json
@@ -95,6 +96,9 @@ def open_session(content: bytes, name: str, provider: Provider, threads: int) ->
         raise ModelError(
             f'The provider "{provider}" needs an NVIDIA GPU and its driver, and none was found. Use "cpu".'
         )
+    if "cuda" in chain:
+        with contextlib.redirect_stdout(sys.stderr):  # its advice must not land among a command's rows
+            onnxruntime.preload_dlls()  # CUDA and cuDNN from pip are on no search path
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1

@@ -5,7 +5,7 @@ import numpy as np
 
 from imaging.errors import InputError
 from imaging.files import MAX_MEGAPIXELS
-from imaging.pixels import Floats, Image, to_grey, white_level
+from imaging.pixels import Floats, Image, to_eight_bits, to_grey
 
 PAD_LEVEL = 114
 Size = tuple[int, int]  # width, height
@@ -18,7 +18,7 @@ def eight_bits(image: Image, channels: int) -> Image:
     else:
         to_grey(image[:1, :1])  # refuses what is not an image
         image = image[..., :3]
-    return image if image.dtype == np.uint8 else cv2.convertScaleAbs(image, alpha=255 / white_level(image))
+    return to_eight_bits(image)
 
 
 def rescaled(image: Image, scale: float) -> Image:

@@ -12,7 +12,7 @@ import numpy as np
 
 from imaging.errors import InputError
 from imaging.files import read_image
-from imaging.pixels import Image, white_level
+from imaging.pixels import Image, at_depth_of, white_level
 from models.fusion.fuser import MIN_SIDE_PX, check_count
 from models.fusion.shift import Shift, estimate_shift
 
@@ -40,7 +40,9 @@ def align(images: Sequence[Image], names: Sequence[str]) -> list[Aligned]:
     for image, name in zip(images, names, strict=True):
         if min(image.shape[:2]) < MIN_SIDE_PX:
             raise InputError(f"{name} is too small to fuse. It needs at least {MIN_SIDE_PX} px a side.")
-    images = [_like(image, images[0].dtype, colour=any(each.ndim == 3 for each in images)) for image in images]
+    images = [at_depth_of(image, images[0]) for image in images]
+    if any(image.ndim == 3 for image in images):
+        images = [image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) for image in images]
     white = white_level(*images)
     brightness = [float(_sample(image).mean()) for image in images]
     placed = {0: Aligned(images[0], Shift(), moved=False)}
@@ -57,12 +59,6 @@ def align(images: Sequence[Image], names: Sequence[str]) -> list[Aligned]:
             )
         placed[index] = _into_frame(images[0], image, shift or Shift())
     return [placed[index] for index in range(len(images))]
-
-
-def _like(image: Image, dtype: np.dtype[np.generic], *, colour: bool) -> Image:
-    if image.dtype != dtype:
-        image = image.astype(np.uint16) * 257 if dtype == np.uint16 else cv2.convertScaleAbs(image, alpha=1 / 257)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if colour and image.ndim == 2 else image
 
 
 def _sample(image: Image) -> Image:

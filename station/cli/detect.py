@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from imaging.errors import InputError, StationError
-from station.cli.image_options import BOX, Images, list_images, parse_box
+from station.cli.image_options import Images, list_images
 from station.cli.model_options import (
     Mode,
     ModelFile,
@@ -20,6 +20,7 @@ from station.cli.model_options import (
     TilePx,
     spare,
 )
+from station.cli.numbers import BOX, parse_box
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 app = typer.Typer()

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from imaging.errors import InputError
-from imaging.files import is_image_name, read_image
+from imaging.files import is_image_name
+from imaging.masks import read_mask
 from imaging.pixels import Floats
 from models.datasets import Sample
 from models.datasets.words import fold
@@ -43,7 +44,7 @@ def key_regions(samples: Sequence[Sample], labels: Sequence[str], drawn: Path | 
 
 
 def _read(path: Path) -> Region:
-    levels = read_image(path)
+    levels = read_mask(path)
     if not levels.any():
         raise InputError(f"{path} is all black. Paint white where defects may go.")
     return Region(levels > levels.max() / 2, drawn=True)

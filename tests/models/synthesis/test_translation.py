@@ -93,7 +93,11 @@ def test_a_stopped_run_resumes_in_its_second_class_and_ends_as_an_unbroken_one(r
 
 @pytest.mark.parametrize(
     ("order", "resume", "message"),
-    [(Order(labels=["dent"]), False, "are: "), (Order(tile_px=40), False, "multiple"), (Order(), True, "no run")],
+    [
+        (Order(labels=["dent"]), False, "line, spot"),
+        (Order(tile_px=40), False, "multiple"),
+        (Order(), True, "no run"),
+    ],
 )
 def test_mistakes_are_refused_before_training(real, tmp_path, order, resume, message):
     with pytest.raises(InputError, match=message):

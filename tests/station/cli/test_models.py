@@ -1,5 +1,5 @@
-import importlib.util
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -95,6 +95,6 @@ def test_the_shipped_cards_are_shown_with_their_provider():
 
 
 def test_training_names_the_extra_that_it_lacks(tmp_path, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
     with pytest.raises(StationError, match="train extra"):
-        station("train", "restorer", "--out", tmp_path / "m.onnx")
+        station("train", "restorer", "--steps", 1, "--out", tmp_path / "m.onnx")

@@ -41,7 +41,7 @@ def test_patches_writes_a_set_to_train_on():
     [
         ("patches set --out set/made", "is inside"),
         ("patches good --out set", "already exists"),
-        ("patches good --out made", "nothing to cut patches from"),
+        ("patches good --out made", "No usable image shows a defect"),
         ("patches blank --out made", "No defect of pit could be blended"),
         ("patches set --out made --class dent", 'No usable image shows "dent"'),
         ("patches set --out made --steps 5", "Add --source gan"),
