@@ -2,20 +2,19 @@
 
 import os
 import uuid
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from imaging.errors import InputError
+from imaging.headers import MAX_MEGAPIXELS as MAX_MEGAPIXELS
+from imaging.headers import damaged, decoding, opened
 from imaging.pixels import Image, to_grey
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-MAX_MEGAPIXELS = 160  # the largest area-scan sensors have 151
 # Sensor noise leaves no runs to find, so looking for them only costs time.
 _PNG_OPTIONS = (cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY)
 
@@ -29,26 +28,45 @@ def is_image_name(path: Path) -> bool:
 
 def read_image(path: Path, *, colour: bool = False) -> Image:
     """The file's pixels at their own depth, upright by EXIF. Grey, unless `colour` and the file has it (BGR)."""
-    unreadable = InputError(f"{path} is damaged or is not an image. Save it again as PNG, BMP, TIFF or JPEG.")
-    too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Crop or shrink it.")
-    try:
-        # Pillow reads the header alone, so an oversized image is refused before memory is spent on it.
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path) as header:
-            if header.width * header.height > MAX_MEGAPIXELS * 1e6:
-                raise too_large
-            header.verify()  # or libpng would print a message of its own
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    except PIL.Image.DecompressionBombError:
-        raise too_large from None
-    except OSError as error:
-        raise (InputError(f"Cannot read {path}: {error.strerror}.") if error.errno else unreadable) from None
-    except (cv2.error, SyntaxError):
-        raise unreadable from None
-    if image is None:
-        raise unreadable
+    image = decode(path)
+    return image if colour else to_grey(image)
+
+
+def decode(path: Path, *, alpha: bool = False) -> Image:
+    """Grey or BGR; with `alpha`, BGRA if the file has transparency."""
+    flags = cv2.IMREAD_UNCHANGED if alpha else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    if is_tiff(path):
+        from imaging.tiffs import read_tiff  # tifffile is slow to load
+
+        image = read_tiff(path, flags)
+    else:
+        with opened(path) as (picture, header):
+            picture.verify()  # or libpng would print a message of its own
+        with decoding(path):
+            image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+        # Turned here, so that the pixels and `image_size` go by one reading of the tag.
+        image = None if image is None else header.upright(image)
+    if image is None or not image.size:
+        raise damaged(path)
     if image.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path} holds {image.dtype} pixels. Save it with 8 or 16 bits.")
-    return image if colour else to_grey(image)
+    return image
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_image` gives, from the header alone."""
+    if is_tiff(path):
+        from imaging.tiffs import opened_tiff
+
+        with opened_tiff(path) as (_, header):
+            return header.size
+    with opened(path) as (_, header):
+        return header.size
+
+
+def is_tiff(path: Path) -> bool:
+    with decoding(path), path.open("rb", buffering=0) as file:
+        return file.read(2) in (b"II", b"MM")
 
 
 def write_image(path: Path, image: Image) -> None:
@@ -56,7 +74,10 @@ def write_image(path: Path, image: Image) -> None:
         raise InputError(f"Cannot tell what kind of image {path} should be. End its name in .png, .tif, .bmp or .jpg.")
     if image.dtype != np.uint8 and path.suffix.lower() not in (".png", ".tif", ".tiff", ".pgm", ".ppm"):
         raise InputError(f"{path} cannot hold 16-bit pixels. End its name in .png or .tif.")
-    encoded, data = cv2.imencode(path.suffix, image, _PNG_OPTIONS if path.suffix.lower() == ".png" else ())
+    try:
+        encoded, data = cv2.imencode(path.suffix, image, _PNG_OPTIONS if path.suffix.lower() == ".png" else ())
+    except cv2.error:
+        encoded = False
     if not encoded:
         raise InputError(f"{path} cannot hold an image of shape {image.shape}. End its name in .png or .tif.")
     with replacing(path) as draft:
@@ -71,14 +92,20 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            with draft.open("r+b") as written:
-                os.fsync(written)
+            flush(draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        if os.name == "posix":  # the rename itself must survive a power cut
-            folder = os.open(path.parent, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)
+        flush(path.parent)  # the rename itself must survive a power cut
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def flush(path: Path) -> None:
+    """Put a file on disk, or a folder's list of names where the system allows it."""
+    if os.name == "posix" or path.is_file():
+        handle = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

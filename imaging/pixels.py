@@ -34,3 +34,17 @@ def white_level(*images: Image) -> int:
     if white == 2**14 - 1 and ~int(np.bitwise_or.reduce(images[0], axis=None)) & 0xFF:
         return 2**16 - 1
     return white
+
+
+def to_eight_bits(image: Image) -> Image:
+    """The sensor's white becomes 255. An 8-bit image is returned as it is."""
+    return image if image.dtype == np.uint8 else cv2.convertScaleAbs(image, alpha=255 / white_level(image))
+
+
+def at_depth_of(image: Image, other: Image) -> Image:
+    """For exposures of one scene that were saved at different depths."""
+    if image.dtype == other.dtype:
+        return image
+    if other.dtype == np.uint8:
+        return to_eight_bits(image)
+    return np.asarray(np.rint(image * np.float32(white_level(other) / 255)), np.uint16)
