@@ -15,8 +15,9 @@ def advise(calibration: Calibration) -> list[str]:
     notes = []
     ties = {"camera": calibration.camera_serial, "resolution": calibration.size, "plane": calibration.plane_mm}
     if untied := [name for name, value in ties.items() if value is None]:
+        names = " and ".join(filter(None, (", ".join(untied[:-1]), untied[-1])))
         notes.append(
-            f"This calibration takes its {' and '.join(untied)} from its first use, and then refuses any other. "
+            f"This calibration takes its {names} from its first use, and then refuses any other. "
             "To name them now, give --camera, --size and --plane-mm."
         )
     if calibration.mark_mm is None:

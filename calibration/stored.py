@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, Self
 from imaging.errors import InputError
 from imaging.files import replacing
 from imaging.settings import Settings
+from imaging.text import read_bytes
 
 FORMAT = 1
 MAX_FILE_MB = 8
@@ -19,12 +20,7 @@ class Stored(Settings):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            if path.stat().st_size > MAX_FILE_MB * 2**20:
-                raise InputError(f"{path} is over {MAX_FILE_MB} MB, too large for a calibration. Check the path.")
-            return cls.from_json(path.read_bytes(), str(path))
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        return cls.from_json(read_bytes(path, MAX_FILE_MB, "a calibration"), str(path))
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "The text") -> Self:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from calibration.observations import MAX_POINTS, Observation
 from imaging.errors import InputError
+from imaging.text import read_bytes
 
 REQUIRED = ("x_px", "y_px", "x_mm", "y_mm")
 COLUMNS = (*REQUIRED, "rz_deg", "height_mm")
 MAX_FILE_MB = 2
-MAX_TITLE_ROWS = 100
+MAX_TITLE_ROWS, MAX_COLUMNS = 100, 16_384  # a spreadsheet has no more columns
 LARGEST = {"px": 20_000, "mm": 10_000, "deg": 720}  # what a cell could mean if its mark groups thousands
 
+_TITLES = {"rz": "rz_deg"} | {name.replace("_", ""): name for name in COLUMNS}
 _SPELLINGS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u066b": ",", "\u066c": " ", "\u2019": " ", "'": " "})
 _NUMBER = {
     decimal: re.compile(rf"[+-]?(?=.*\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{decimal}]\d*)?(e[+-]?\d{{1,2}})?")
@@ -38,16 +40,12 @@ class _Cell:
 
 
 def read_points(path: Path) -> Table:
+    # Names and numbers are ASCII, so the code page of titles and remarks does not matter.
+    text = read_bytes(path, MAX_FILE_MB, "a table of points").decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(f'{path} is a workbook or UTF-16 text. Save it as "CSV UTF-8".')
     try:
-        if path.stat().st_size > MAX_FILE_MB * 2**20:
-            raise InputError(f"{path} is over {MAX_FILE_MB} MB, too large for a table of points. Check the path.")
-        # Names and numbers are ASCII, so the code page of titles and remarks does not matter.
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if "\0" in text:
-            raise InputError(f'{path} is a workbook or UTF-16 text. Save it as "CSV UTF-8".')
         return _parse(text, path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV table: {error}.") from None
 
@@ -58,12 +56,14 @@ def _parse(text: str, path: Path) -> Table:
     names = [_column(title) for title in header]
     if twice := [name for name in COLUMNS if names.count(name) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}. Remove one.")
+    columns = {name: index for index, name in enumerate(names) if name}
     lines: list[list[_Cell]] = []
     for number, row in enumerate(rows[header_row:], header_row + 1):
-        padded = row + [""] * len(names)
-        cells = [_cell(number, name, padded[index]) for index, name in enumerate(names) if name]
+        if not any(row):
+            continue
+        cells = [_cell(number, name, "".join(row[index : index + 1])) for name, index in columns.items()]
         if not any(cell.readings for cell in cells) and not any(re.search(r"\d", cell.text) for cell in cells[1:]):
-            continue  # an empty row, a remark, or the units
+            continue  # a remark, or the units
         if any(extra.strip() for extra in row[len(header) :]):
             raise InputError(
                 f"{path}, row {number} has {len(row)} cells under {len(header)} titles. If commas mark the "
@@ -90,9 +90,11 @@ def _parse(text: str, path: Path) -> Table:
 def _find_header(text: str, path: Path) -> tuple[str, int, list[list[str]]]:
     missing = list(REQUIRED)
     for separator in ",;\t| ":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
         rows = []
         for row in reader:
+            if len(row) > MAX_COLUMNS:
+                break
             rows.append(row)
             names = [_column(title) for title in row]
             missing = min(missing, [name for name in REQUIRED if name not in names], key=len)
@@ -105,8 +107,7 @@ def _find_header(text: str, path: Path) -> tuple[str, int, list[list[str]]]:
 
 def _column(title: str) -> str | None:
     """Case, spaces and brackets do not count: `X (px)` is `x_px`."""
-    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).lower())
-    return "rz_deg" if letters == "rz" else next((name for name in COLUMNS if name.replace("_", "") == letters), None)
+    return _TITLES.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).lower()))
 
 
 def _cell(row: int, column: str, text: str) -> _Cell:

@@ -1,7 +1,7 @@
 """Zip files that carry recipes, evidence or a whole data folder. Whatever comes in is checked before it is unpacked."""
 
+import io
 import json
-import os
 import re
 import shutil
 import uuid
@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from imaging.errors import InputError
-from imaging.files import replacing
+from imaging.files import flush, replacing
 
 MANIFEST = "manifest.json"
 FORMAT = 1
 MAX_MANIFEST_MB = 16
+INDEX_BYTES_A_FILE = 1000  # a usual entry has about 100
 _PLAIN_PART = re.compile(r'[^\\:*?"<>|\x00-\x1f]{0,200}[^\\:*?"<>|\x00-\x1f. ]')  # so neither "." nor ".."
 _DEVICE = re.compile(r"(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 
@@ -50,41 +51,68 @@ def files_in(folder: Path) -> dict[str, Path]:
 def unpack(path: Path, kind: Kind, folder: Path) -> dict[str, Any]:
     """Write the archive's files into an empty folder, and return its manifest."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+        with _Packed(path, kind) as file, zipfile.ZipFile(file, metadata_encoding="utf-8") as archive:
+            file.indexed = True
+            members = _members(archive)
             _check(members, path, kind, shutil.disk_usage(folder).free)
-            manifest = _manifest(archive, path, kind)
-            for member in (member for member in members if member.filename != MANIFEST):
-                (folder / member.filename).parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(members.pop(MANIFEST)) as packed:
+                manifest = _manifest(packed.read(MAX_MANIFEST_MB * 2**20), path, kind)
+            for name, member in members.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 # zipfile reads no more than the size that was checked, and links become plain files.
-                with archive.open(member) as packed, (folder / member.filename).open("xb") as unpacked:
+                with archive.open(member) as packed, (folder / name).open("xb") as unpacked:
                     shutil.copyfileobj(packed, unpacked, 2**20)
             return manifest
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot unpack {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} has names that are not UTF-8. Make it again with `{kind.made_by}`.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError):
         raise InputError(f"{path} is damaged, or was not made by `{kind.made_by}`.") from None
 
 
-def _check(members: list[zipfile.ZipInfo], path: Path, kind: Kind, free_bytes: int) -> None:
-    size = sum(member.file_size for member in members)
+class _Packed(io.FileIO):
+    """zipfile reads its whole index in one piece, and spends ten times that memory on it before it can be counted."""
+
+    def __init__(self, path: Path, kind: Kind) -> None:
+        super().__init__(path)
+        self.indexed, self._kind = False, kind
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if not self.indexed and (size or 0) > 2**17 + INDEX_BYTES_A_FILE * self._kind.max_files:
+            raise InputError(f"{self.name} lists too many files. The limit is {self._kind.max_files}.")
+        return super().read(size)
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By name, as before any repacking: Windows and macOS add a folder round the files, and PowerShell writes \\."""
+    named = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+    named = {name: each for name, each in named.items() if not name.endswith("/") and not name.startswith("__MACOSX/")}
+    tops = {name.partition("/")[0] for name in named}
+    around = f"{top}/" if len(tops) == 1 and is_plain(top := tops.pop()) else ""
+    return {name.removeprefix(around): member for name, member in named.items()}
+
+
+def _check(members: dict[str, zipfile.ZipInfo], path: Path, kind: Kind, free_bytes: int) -> None:
+    size = sum(member.file_size for member in members.values())
     if len(members) > kind.max_files or size > kind.max_gb * 1e9:
         limits = f"{kind.max_gb:g} GB in {kind.max_files} files"
         raise InputError(f"{path} unpacks to {size / 1e9:.1f} GB in {len(members)} files. The limit is {limits}.")
     if size > free_bytes:
         raise InputError(f"{path} unpacks to {size / 1e9:.1f} GB, and {free_bytes / 1e9:.1f} GB are free. Make room.")
-    for member in members:
-        if not is_plain(member.filename):
-            raise InputError(f"{path} is refused: {member.filename[:80]!r} is not a plain name inside its folder.")
+    for name, member in members.items():
+        if not is_plain(name):
+            raise InputError(f"{path} is refused: {name[:80]!r} is not a plain name inside its folder.")
+        if member.flag_bits & 1:
+            raise InputError(f"{path} has a password. Pack it again without one.")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others inflate without a bound
             raise InputError(f"{path} is refused: it must be an ordinary zip file, stored or deflated.")
 
 
-def _manifest(archive: zipfile.ZipFile, path: Path, kind: Kind) -> dict[str, Any]:
-    with archive.open(MANIFEST) as file:
-        manifest: dict[str, Any] = json.loads(file.read(MAX_MANIFEST_MB * 2**20))
+def _manifest(text: bytes, path: Path, kind: Kind) -> dict[str, Any]:
+    manifest: dict[str, Any] = json.loads(text)
     if manifest["kind"] != kind.name:
         raise InputError(f"{path} is of the kind {str(manifest['kind'])[:20]!r}. Give a file from `{kind.made_by}`.")
     if manifest["format"] > FORMAT:
@@ -102,21 +130,12 @@ def new_folder(path: Path) -> Iterator[Path]:
         draft.mkdir(parents=True)
         yield draft
         for written in (*draft.rglob("*"), draft):
-            _flush(written)
+            flush(written)
         if path.exists():
             path.rmdir()
         draft.rename(path)
-        _flush(draft.parent)
+        flush(draft.parent)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-
-
-def _flush(path: Path) -> None:
-    if os.name == "posix" or path.is_file():
-        handle = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

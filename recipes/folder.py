@@ -9,6 +9,7 @@ import tomlkit
 from imaging.errors import InputError
 from imaging.files import read_image, replacing, write_image
 from imaging.geometry import Point
+from imaging.masks import read_mask
 from imaging.pixels import Image, to_grey
 from recipes.locating import Level
 from recipes.schema import MAIN_VIEW, Recipe
@@ -43,7 +44,7 @@ class RecipeFiles:
         return self.recipe.locating.pick or self.recipe.locating.levels[-1].box.centre
 
     def path(self, name: str | None) -> Path | None:
-        return None if name is None else _named_file(self.folder, name)
+        return None if name is None else self.folder / name
 
     def fault(self, key: str, problem: object) -> InputError:
         return InputError(f"{self.folder / RECIPE_FILE}: {key}: {problem}")
@@ -54,29 +55,32 @@ class RecipeFiles:
         return _with_masks(RecipeFiles(recipe, self.folder, {MAIN_VIEW: self.references[leader]}, {}, key))
 
 
-def _named_file(folder: Path, name: str) -> Path:
-    return folder / name.replace("\\", "/")  # a recipe typed on Windows opens everywhere
+def recipe_folder(path: Path) -> Path:
+    """People name a recipe by its folder, or by its `recipe.toml`."""
+    return path.parent if path.name == RECIPE_FILE else path
 
 
 def read_recipe(folder: Path) -> Recipe:
-    """The keys alone, given a recipe's folder or its `recipe.toml`."""
-    folder = folder.parent if folder.name == RECIPE_FILE else folder
-    if not (folder / RECIPE_FILE).is_file():
+    """The keys alone."""
+    path = recipe_folder(folder) / RECIPE_FILE
+    if not path.is_file():
+        if path.with_name(f"{RECIPE_FILE}.txt").is_file():
+            raise InputError(f"{path} was saved as {RECIPE_FILE}.txt. Rename it; Windows may hide that ending.")
         raise InputError(
-            f"{folder} has no {RECIPE_FILE}. Name a recipe's folder, or make one with `station recipe new`."
+            f"{path.parent} has no {RECIPE_FILE}. Name a recipe's folder, or make one with `station recipe new`."
         )
-    return Recipe.load(folder / RECIPE_FILE)
+    return Recipe.load(path)
 
 
 def load_recipe(folder: Path) -> RecipeFiles:
-    recipe, folder = read_recipe(folder), folder.parent if folder.name == RECIPE_FILE else folder
+    recipe, folder = read_recipe(folder), recipe_folder(folder)
     main = _read_reference(folder, "reference", recipe.reference) if recipe.reference else None
     return assemble(recipe, folder, main)
 
 
 def _read_reference(folder: Path, key: str, name: str) -> Image:
     try:
-        return read_image(_named_file(folder, name), colour=True)
+        return read_image(folder / name, colour=True)
     except InputError as error:
         raise InputError(f"{folder / RECIPE_FILE}: {key}: {error}") from None
 
@@ -116,7 +120,7 @@ def _mask(files: RecipeFiles, level: Level) -> Image:
     box = level.box
     mask = np.ones((box.height, box.width), bool)
     if path := files.path(level.mask):
-        drawn = read_image(path)
+        drawn = read_mask(path, cut_out=True)
         if drawn.shape not in (mask.shape, files.reference.shape):
             raise InputError(
                 f"{path} is {drawn.shape[1]} x {drawn.shape[0]}. Make it the size of the box or of the reference."
@@ -132,7 +136,7 @@ def _mask(files: RecipeFiles, level: Level) -> Image:
 def save_recipe(folder: Path, recipe: Recipe, reference: Image) -> None:
     """Write the reference, then the keys that were set."""
     if recipe.reference:
-        write_image(_named_file(folder, recipe.reference), reference)
+        write_image(folder / recipe.reference, reference)
     text = tomlkit.dumps(recipe.model_dump(mode="json", exclude_unset=True, exclude_none=True))
     with replacing(folder / RECIPE_FILE) as draft:
         draft.write_text(text, encoding="utf-8")

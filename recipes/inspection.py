@@ -4,25 +4,26 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from imaging.settings import Settings
+from imaging.settings import FileName, Settings
 from recipes.gauges import Gauge
 from recipes.values import Angle, Coordinate, Name, PixelBox, Positive, Score, Share, refuse_twins
 
 MAX_MODELS, MAX_ITEMS, MAX_CORNERS = 8, 256, 256
+Names = Annotated[tuple[Name, ...], Field(max_length=MAX_ITEMS)]
 
 
 class DefectModel(Settings):
     """A detector or a patch classifier. With no `views` or `regions` it looks at all of them."""
 
-    file: str | None = None
+    file: FileName | None = None
     """A detector, yours from Ultralytics included, or a patch classifier."""
     shipped: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
     """In its place, one that comes with station: `"classifier"`. A revision keeps a copy."""
     min_score: Score | None = None
     """Its threshold. By default what its training recommends."""
-    views: tuple[Name, ...] = ()
+    views: Names = ()
     """Where it looks. By default in all."""
-    regions: tuple[Name, ...] = ()
+    regions: Names = ()
     """Likewise."""
     scale: Annotated[float, Field(ge=0.02, le=8)] | None = None
     """Frames are resized by this first. By default the model's own figure."""
@@ -57,7 +58,7 @@ class Region(Settings):
     """In place of the box: `[[x, y], ...]`."""
     ignore: Annotated[tuple[PixelBox, ...], Field(max_length=MAX_ITEMS)] = ()
     """Boxes that are left out."""
-    views: tuple[Name, ...] = ()
+    views: Names = ()
     """They must share one reference. By default `main` and all that follow it."""
 
     @model_validator(mode="after")
@@ -140,7 +141,7 @@ class Inspect(Settings):
     """What is measured."""
     rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_ITEMS)] = ()
     """Which defects a good part may have."""
-    fusion_model: str | None = None
+    fusion_model: FileName | None = None
     """An ONNX file from `station train fusion`, for the views that have a bracket. By default fusion is classical."""
 
     @model_validator(mode="after")

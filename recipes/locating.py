@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from imaging.geometry import Box
-from imaging.settings import Settings
+from imaging.settings import FileName, Settings
 from recipes.guidance import ordered
 from recipes.values import Angle, Name, PixelBox, Positive, Scale, Score, Share, Stops, refuse_twins
 
-MAX_LEVELS = 16
+MAX_LEVELS, MAX_IGNORED = 16, 256
 FULL_CIRCLE, LATER_ANGLE_RANGE = (-180.0, 180.0), (-10.0, 10.0)
 
 
@@ -40,9 +40,9 @@ class Level(Settings):
     """The share of the box that must be in the frame."""
     method: Literal["intensity", "gradient"] = "intensity"
     """Match grey levels, or their gradients."""
-    ignore: tuple[PixelBox, ...] = ()
+    ignore: Annotated[tuple[PixelBox, ...], Field(max_length=MAX_IGNORED)] = ()
     """Boxes on the reference that count for nothing."""
-    mask: str | None = None
+    mask: FileName | None = None
     """An image, the size of the box or of the reference. Its dark pixels count for nothing."""
 
     def angles(self, *, first: bool) -> tuple[float, float]:
@@ -67,9 +67,9 @@ class Recovery(Settings):
     """The other exposures, in stops."""
     always_fuse: bool = False
     """Take and fuse them in every cycle, for shiny parts."""
-    restorer: str | None = None
+    restorer: FileName | None = None
     """An ONNX file from `station train restorer`. By default the shipped one."""
-    fusion_model: str | None = None
+    fusion_model: FileName | None = None
     """An ONNX file from `station train fusion`. By default fusion is classical."""
 
 

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from imaging.errors import InputError
 from imaging.geometry import Pose, wrap_deg
-from imaging.settings import Settings
+from imaging.settings import FileName, Settings
 from recipes.crosscheck import crosscheck
 from recipes.guidance import Guidance
 from recipes.inspection import DefectModel, Inspect, Quality, Region
@@ -48,7 +48,7 @@ class View(Settings):
     distortion."""
     quality: Quality = Quality()
     """When its image is unusable."""
-    reference: str | None = None
+    reference: FileName | None = None
     """The view's own picture of a good part, to draw on."""
     levels: Annotated[tuple[Level, ...], Field(max_length=MAX_LEVELS)] = ()
     """To locate the part in that picture."""
@@ -71,7 +71,7 @@ class Recipe(Settings):
     """The PLC's number for the recipe."""
     name: Name
     """A name for people."""
-    reference: str | None = None
+    reference: FileName | None = None
     """A picture of a good part, to draw levels, regions and gauges on. Frames must then have its size."""
     deadline_s: Annotated[float, Field(gt=0, le=600)] = 5.0
     """For a whole cycle, recovery included."""

@@ -1,27 +1,23 @@
 """A recipe with every file that it needs, named by its content. Revisions and exported recipes are snapshots."""
 
 import hashlib
-import io
 import shutil
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
-import tomlkit
-
 from imaging.errors import InputError
-from imaging.files import replacing
+from imaging.settings import key_text, read_settings
 from recipes.archive import Kind, files_in, is_plain, new_folder, packing, unpack
-from recipes.folder import RECIPE_FILE, load_recipe
+from recipes.editing import Key as Key
+from recipes.editing import with_values
+from recipes.folder import RECIPE_FILE, load_recipe, read_recipe, recipe_folder
 from recipes.schema import Recipe
 
 RECIPE_ARCHIVE = Kind("recipe", "station recipe export", max_gb=4, max_files=1000)
 
-Key = tuple[str | int, ...]
 RESTORER: Key = ("locate", "recovery", "restorer")
 
 
@@ -42,7 +38,7 @@ def named_files(recipe: Recipe) -> dict[Key, str]:
     if inspect := recipe.inspect:
         names["inspect", "fusion_model"] = inspect.fusion_model
         names |= {model_key(index): model.file for index, model in enumerate(inspect.models)}
-    return {key: name.replace("\\", "/") for key, name in names.items() if name}
+    return {key: name for key, name in names.items() if name}
 
 
 @dataclass(frozen=True)
@@ -54,8 +50,7 @@ class Snapshot:
     @classmethod
     def take(cls, folder: Path, defaults: Mapping[Key, Path] | None = None) -> Self:
         """Files from outside the folder are brought in, as are `defaults` for keys that the recipe leaves out."""
-        folder = folder.parent if folder.name == RECIPE_FILE else folder
-        recipe = Recipe.load(folder / RECIPE_FILE)
+        folder, recipe = recipe_folder(folder), read_recipe(folder)
         text, named = (folder / RECIPE_FILE).read_bytes(), named_files(recipe)
         files = {name: folder / name for name in named.values() if is_plain(name)}
         outside = {key: path for key, path in (defaults or {}).items() if key not in named}
@@ -67,10 +62,11 @@ class Snapshot:
                 name = f"_{name}"
             files[name], renamed[key] = path, name
         if renamed:
-            text = _with_values(_decoded(text), renamed).encode()
+            edited = with_values(read_settings(folder / RECIPE_FILE), renamed)
+            recipe, text = Recipe.parse(tomllib.loads(edited), str(folder)), edited.encode()
         if missing := [path for path in files.values() if not path.is_file()]:
             raise InputError(f"{folder / RECIPE_FILE} names {missing[0]}, which is not a file.")
-        return cls(Recipe.parse(tomllib.loads(_decoded(text)), str(folder)), text, files)
+        return cls(recipe, text, files)
 
     def hashes(self) -> dict[str, str]:
         hashes = {RECIPE_FILE: hashlib.sha256(self.text).hexdigest()}
@@ -107,45 +103,12 @@ class Snapshot:
         here, there = self._values(), other._values()
         for key in {**here, **there}:
             if here.get(key) != there.get(key):
-                steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in key)
-                yield "".join(steps).lstrip("."), here.get(key), there.get(key)
+                yield key_text(key), here.get(key), there.get(key)
 
     def _values(self) -> dict[Key, Any]:
         hashes = self.hashes()
         files = {key: f"a file with SHA-256 {hashes[name][:12]}" for key, name in named_files(self.recipe).items()}
         return dict(_leaves(self.recipe.model_dump(mode="json"), ())) | files
-
-
-def set_keys(folder: Path, values: Mapping[Key, Any]) -> None:
-    """Change those keys of a recipe's file, and leave the rest as it was typed."""
-    path = folder / RECIPE_FILE
-    text = _with_values(_decoded(path.read_bytes()), values)
-    Recipe.parse(tomllib.loads(text), str(path))
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-
-
-def _decoded(text: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(text), "utf-8-sig").read()  # with any line ending
-
-
-def _with_values(text: str, values: Mapping[Key, Any]) -> str:
-    """Comments stay, unless tomlkit would misplace a value, as it does among dotted keys."""
-    typed: Any = tomlkit.parse(text)
-    plain: Any = tomllib.loads(text)
-    for document in (typed, plain):
-        for key, value in values.items():
-            reduce(_table, key[:-1], document)[key[-1]] = value
-    with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads(edited := tomlkit.dumps(typed)) == plain:
-            return edited
-    return tomlkit.dumps(plain)
-
-
-def _table(table: Any, step: str | int) -> Any:
-    if isinstance(step, str) and step not in table:
-        table[step] = {}
-    return table[step]
 
 
 def _leaves(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:

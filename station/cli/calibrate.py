@@ -8,7 +8,8 @@ import typer
 
 from imaging.errors import InputError
 from station.cli import calibrate_pick
-from station.cli.calibrate_options import positive, whole_pair
+from station.cli.image_options import list_images
+from station.cli.numbers import numbers, positive, whole_pair
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ calibrate = typer.Typer(help="Calibrate the lens and the robot, and teach the pi
 app.add_typer(calibrate, name="calibrate")
 calibrate.add_typer(calibrate_pick.app)
 
-Out = Annotated[Path, typer.Option(help="The calibration file to write.")]
+Out = Annotated[Path, typer.Option(help="The file to write. One that is there is kept as NAME.previous.json.")]
 Picture = Annotated[Path | None, typer.Option(help="Where to draw the errors. [default: OUT's name with .png added]")]
 Camera = Annotated[str | None, typer.Option(metavar="SERIAL", help="The camera that this holds for.")]
 
@@ -45,10 +46,11 @@ def lens(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Measure the lens from views of a board. One view is enough for a fixed camera."""
+    from calibration.history import supersede
     from calibration.lens_fit import fit_lens
     from calibration.pictures import draw_lens
     from calibration.targets import Target
-    from imaging.files import is_image_name, read_image, write_image
+    from imaging.files import read_image, write_image
 
     patterns = [pattern for pattern in (chessboard, circles, charuco) if pattern]
     if len(patterns) != 1:
@@ -63,16 +65,11 @@ def lens(
         dictionary=dictionary,
     ).board()
     picture = picture or _picture_path(out)
-    paths = [
-        path
-        for given in images
-        for path in (sorted(filter(is_image_name, given.iterdir())) if given.is_dir() else [given])
-        if path.resolve() != _picture_path(out).resolve()
-    ]
+    paths = [path for path in list_images(images) if path.resolve() != _picture_path(out).resolve()]
     _spare(paths, out, picture)
     fit = fit_lens(((path.name, read_image(path)) for path in paths), board, camera)
     write_image(picture, draw_lens(fit))
-    fit.lens.save(out)
+    supersede(out, fit.lens)
     for view in fit.views:
         error = "-" if view.rms_px is None else f"{view.rms_px:.3f} px"
         tell(f"{view.name}: {error}" + (f", dropped: {view.dropped}" if view.dropped else ""))
@@ -108,8 +105,8 @@ def robot(
     """Fit pixels to robot coordinates from a table of points."""
     from calibration import Lens, Mount, Setup
     from calibration.fit import fit_robot
+    from calibration.history import supersede
     from calibration.table import read_points
-    from recipes.drafting import numbers
 
     if plane_mm is not None and not math.isfinite(plane_mm):
         raise InputError("--plane-mm must be a number.")
@@ -133,7 +130,7 @@ def robot(
         tell(f"These columns are not used: {', '.join(map(ascii, table.ignored_columns))}.")
     calibration = fit_robot(table.observations, setup)
     report = _robot_row(calibration, picture)
-    calibration.save(out)
+    supersede(out, calibration)
     tell(f"Wrote {out}, and {picture} to look at.")
     print_rows([report], ROBOT_COLUMNS, form)
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from station.cli.image_options import list_images
+from station.cli.numbers import BOX, numbers, parse_box
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 app = typer.Typer()
@@ -21,7 +23,7 @@ PICK_COLUMNS += [Column("bound_mm", 0, 4)]
 
 @app.command()
 def mark(
-    images: Annotated[list[Path], typer.Argument(help="Frames that each show one dot, or one set of rings.")],
+    images: Annotated[list[Path], typer.Argument(help="Frames of one dot or set of rings each, or folders.")],
     diameter_px: Annotated[float | None, typer.Option(help="Its size, if other round things are in view.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -36,14 +38,14 @@ def mark(
             raise MarkError(f"{path}: {error}") from None
         return {"x_px": x_px, "y_px": y_px, "source": str(path)}
 
-    print_rows(map(row, images), [Column("x_px", 9, 3), Column("y_px", 9, 3), Column("source")], form)
+    print_rows(map(row, list_images(images)), [Column("x_px", 9, 3), Column("y_px", 9, 3), Column("source")], form)
 
 
 @app.command()
 def fiducial(
     image: Annotated[Path, typer.Argument(help="A frame from the camera, unmoved since it was calibrated.")],
     calibration_path: CalibrationOption,
-    box: Annotated[list[str], typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Around a fixed feature. Repeat it.")],
+    box: Annotated[list[str], typer.Option(metavar=BOX, help="Around a fixed feature. Repeat it.")],
     camera_pose: CameraPose = None,
     replace: Annotated[bool, typer.Option("--replace", help="Forget the fiducials that it has.")] = False,
     form: FormatOption = Format.TABLE,
@@ -51,8 +53,6 @@ def fiducial(
     """Add fixed features to a calibration, so that every cycle notices a bumped camera."""
     from calibration import Calibration, RobotPose
     from imaging.files import read_image
-    from imaging.geometry import Box
-    from recipes.drafting import numbers
     from station.pipeline.fiducial import with_fiducial
 
     calibration, frame = Calibration.load(calibration_path), read_image(image)
@@ -60,9 +60,7 @@ def fiducial(
         calibration = calibration.model_copy(update={"fiducials": ()})
     pose = RobotPose(*numbers(camera_pose, "--camera-pose", "X,Y,RZ")) if camera_pose else None
     for text in box:
-        calibration = with_fiducial(
-            calibration, frame, Box(*map(round, numbers(text, "--box", "X,Y,WIDTH,HEIGHT"))), pose
-        )
+        calibration = with_fiducial(calibration, frame, parse_box(text, "--box"), pose)
     calibration.save(calibration_path)
     if len(calibration.fiducials) == 1:
         tell("One fiducial cannot show a turn about itself. Add a second, in the opposite corner.")
@@ -82,7 +80,6 @@ def pick(
     """Teach the pick: show a good part, and say from which pose the robot grips it."""
     from calibration import Calibration, RobotPose
     from imaging.files import read_image
-    from recipes.drafting import numbers
     from recipes.folder import load_recipe
     from station.pipeline.frames import Frame
     from station.pipeline.teaching import save_taught, teach_pick

@@ -1,7 +1,6 @@
 """Setting up the imaging: `station sweep` and `station measure`, and `station optics` from its own module."""
 
 import itertools
-import math
 import re
 import signal
 from collections.abc import Iterator, Mapping
@@ -13,10 +12,12 @@ import typer
 
 from imaging.clock import Deadline
 from imaging.errors import InputError, StationError
-from station.cli.devices import WIRING_FILE, Config, Timeout, chosen_device
-from station.cli.image_options import BOX, Images, list_images, parse_box, parse_numbers
+from station.cli.devices import Timeout, chosen_device
+from station.cli.image_options import Images, list_images
+from station.cli.numbers import BOX, numbers_within, parse_box
 from station.cli.optics import optics
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
+from station.cli.wiring_options import WIRING_FILE, Config
 
 if TYPE_CHECKING:
     from imaging.pixels import Image
@@ -74,12 +75,10 @@ def sweep(
     from station.wiring import Wiring
 
     wiring = Wiring.load(config)
-    name, usual = (
-        chosen_device("camera", camera, wiring.cameras, config),
-        {k: v.level for k, v in wiring.lights.items()},
-    )
-    angles_deg = parse_numbers(angles, "--angles", -math.inf) if angles else []
-    times_us = parse_numbers(exposures_us, "--exposures-us", 1) if exposures_us else []
+    name = chosen_device("camera", camera, wiring.cameras, config)
+    usual = {light_name: each.level for light_name, each in wiring.lights.items()}
+    angles_deg = numbers_within(angles, "--angles") if angles else []
+    times_us = numbers_within(exposures_us, "--exposures-us", 1) if exposures_us else []
     lightings = _lightings(light, usual, config) if light else sweeping.usual_lightings(usual)
     if (angles_deg or home) and not wiring.stage:
         raise InputError(f"{config} wires no stage. Add a [stage] table, or leave out --angles and --home.")
@@ -134,7 +133,7 @@ def _lightings(texts: list[str], usual: dict[str, float], config: Path) -> list[
         if not (match := re.fullmatch(r"\s*(.+?)\s*=([^=]+)", text)):
             raise InputError(f'--light takes a name and levels, such as dome=0.5,1; "{text}" is not that.')
         levels.setdefault(chosen_device("light", match[1], usual, config), []).extend(
-            parse_numbers(match[2], "--light", 0, 1)
+            numbers_within(match[2], "--light", 0, 1)
         )
     mixes = itertools.islice(itertools.product(*levels.values()), MAX_VIEWS + 1)
     return [usual | dict(zip(levels, mix, strict=True)) for mix in mixes]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from imaging.errors import InputError
-from station.cli.image_options import parse_numbers
+from station.cli.numbers import numbers_within, whole_pair
 from station.cli.output import Column, Format, FormatOption, print_rows, tell
 
 EXAMPLE = "--sensor 4024x3036 --pixel-um 1.85 --mm-per-px 0.017 --scale 0.25"
@@ -43,7 +43,7 @@ def optics(
     if not any((pixel_um, sensor, mm_per_px, field_mm, focal_mm, distance_mm)):
         tell(f"No camera was given, so this is an example: station optics {EXAMPLE}")
         pixel_um, sensor, mm_per_px, scale = 1.85, "4024x3036", 0.017, scale or 0.25
-    size = _size(sensor) if sensor else None
+    size = whole_pair(sensor, "--sensor", 1, 1_000_000) if sensor else None
     if pixel_um is None:
         raise InputError("Give --pixel-um, the sensor's pixel pitch from the camera's data sheet.")
     if [bool(mm_per_px), bool(field_mm), bool(focal_mm and distance_mm)].count(True) != 1 or (field_mm and not size):
@@ -53,7 +53,7 @@ def optics(
     else:
         lens = Optics(pixel_um, field_mm / size[0] if field_mm and size else mm_per_px or 0, wavelength_nm)
     allowed_px = blur_px / (scale or 1)
-    stops = sorted(parse_numbers(re.sub(r"(?i)f/?", "", ",".join(f_number or [STOPS])), "--f-number", 0.5, 256))
+    stops = sorted(numbers_within(re.sub(r"(?i)f/?", "", ",".join(f_number or [STOPS])), "--f-number", 0.5, 256))
     needed = depth_mm and lens.f_number_for(depth_mm, allowed_px)
     chosen = next((stop for stop in stops if needed and stop >= needed), None)
     setup = {
@@ -89,9 +89,3 @@ def optics(
                 f"Diffraction then blurs by {airy_px:.1f} px, and {allowed_px:g} are allowed. "
                 "Widen the field, use bluer light, or take the depth in several views."
             )
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"\s*([1-9]\d{0,5})\s*[xX*,\u00d7]\s*([1-9]\d{0,5})\s*", text)):
-        raise InputError(f'--sensor takes pixels, such as 4024x3036; "{text}" is not that.')
-    return int(match[1]), int(match[2])

@@ -39,8 +39,8 @@ def new(
     """Make a recipe from an image, with boxes to locate by or a model to inspect with, and try it."""
     from imaging.files import read_image, replacing
     from models.runtime import read_model
-    from recipes.drafting import MODEL_FILE, REFERENCE_FILE, draft_recipe
     from recipes.folder import RECIPE_FILE, assemble, save_recipe
+    from station.cli.recipe_drafts import MODEL_FILE, REFERENCE_FILE, draft_recipe
     from station.cli.recipe_trials import complaint, prepare, try_out
     from station.pipeline.result import Verdict
 
@@ -92,8 +92,8 @@ def stage(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Learn where the stage turns in the image, and write it into the recipe. Turned views then need no locating."""
+    from recipes.editing import set_keys
     from recipes.folder import RECIPE_FILE, load_recipe
-    from recipes.snapshot import set_keys
     from station.pipeline.files import find_parts
     from station.pipeline.stage_centre import learn_stage_centre
 
@@ -110,7 +110,7 @@ def stress(
     folder: RecipeFolder,
     trials: Annotated[int, typer.Option(min=1, max=1000, help="For each kind of damage and level.")] = 8,
     brackets: Annotated[bool, typer.Option(help="Also offer the recipe's other exposures.")] = True,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the damage of every trial.")] = 0,
     calibration: CalibrationOption = None,
     out: Annotated[Path, typer.Option(metavar="IMAGE", help="The picture of every level's trials.")] = Path(
         "stress.png"

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from imaging.errors import InputError
+from imaging.files import read_image, write_image
 from recipes.archive import unpack
 from recipes.folder import load_recipe
 from recipes.snapshot import RECIPE_ARCHIVE, RESTORER, Snapshot, import_recipe
@@ -30,7 +31,7 @@ def test_an_export_brings_files_from_outside_the_folder_and_keeps_comments(recip
     (tmp_path / "shared.onnx").write_bytes(b"fusion")
     (tmp_path / "default.onnx").write_bytes(b"restorer")
     (recipe / "masks").mkdir()
-    shutil.copy(recipe / "reference.png", recipe / "masks/part.png")
+    write_image(recipe / "masks/part.png", read_image(recipe / "reference.png") | 255)
     (recipe / "notes.txt").write_text("not named, so not packed")
     change(recipe, "locate", "recovery", "fusion_model", to="..\\shared.onnx")
     text = change(recipe, "locate", "levels", 0, "mask", to="masks\\part.png") / "recipe.toml"

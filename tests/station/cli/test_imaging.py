@@ -53,7 +53,7 @@ def test_a_lens_chosen_for_a_field_gives_that_field():
         (["--mm-per-px", 0.1], "--pixel-um"),
         (["--focal-mm", 25], "--pixel-um"),
         ([*CAMERA, "--focal-mm", 50, "--distance-mm", 40], "cannot focus"),
-        (["--sensor", "12MP"], "4024x3036"),
+        (["--sensor", "12MP"], "two whole numbers"),
         (["--f-number", 0], "from 0.5 to 256"),
         (["--pixel-um", "nan"], "above 0"),
     ],

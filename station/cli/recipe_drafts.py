@@ -1,7 +1,5 @@
 """A first recipe from a picture and a few boxes."""
 
-import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,19 +7,9 @@ from imaging.errors import InputError
 from imaging.geometry import Box
 from recipes.locating import FULL_CIRCLE, LATER_ANGLE_RANGE, default_margin_px
 from recipes.schema import MAIN_VIEW, Recipe
+from station.cli.numbers import numbers, parse_box
 
 REFERENCE_FILE, MODEL_FILE = "reference.png", "model.onnx"
-
-
-def numbers(text: str, option: str, meaning: str) -> list[float]:
-    """As many numbers as `meaning` names, such as X,Y."""
-    try:
-        values = [float(word) for word in re.split(r"[,;\s]+", text.strip("[]() "))]
-    except ValueError:
-        values = []
-    if len(values) != len(meaning.split(",")) or not all(map(math.isfinite, values)):
-        raise InputError(f'{option} takes {meaning}, with a point for decimals; "{text}" is not that.')
-    return values
 
 
 def draft_recipe(
@@ -65,6 +53,5 @@ def _named_boxes(texts: Sequence[str], option: str, stem: str) -> list[dict[str,
     named = []
     for count, text in enumerate(texts, 1):
         label, _, corner_and_size = text.rpartition("=")
-        box = [round(value) for value in numbers(corner_and_size, option, "X,Y,WIDTH,HEIGHT")]
-        named.append({"name": label.strip() or f"{stem}{count}", "box": box})
+        named.append({"name": label.strip() or f"{stem}{count}", "box": list(parse_box(corner_and_size, option))})
     return named
