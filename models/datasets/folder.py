@@ -1,7 +1,7 @@
 """The files of a data set, and what has been found wrong with them."""
 
+import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,17 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import PIL.ExifTags
-import PIL.Image
-
+from imaging import text
 from imaging.errors import InputError
-from imaging.files import MAX_MEGAPIXELS, is_image_name
+from imaging.files import is_image_name
 from models.datasets.sample import Problem
 
 MAX_FILES = 1_000_000
-MAX_TEXT_MB = 1000
+MAX_TEXT_MB = 200  # a table, a list, or LabelMe's file with a copy of its image
+MAX_SMALL_MB = 4  # one image's YOLO or VOC labels, or a list of classes
 SHEET = "contact-sheet.jpg"  # a picture of a set, and no part of it
-_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
 @dataclass
@@ -64,29 +62,8 @@ class Folder:
         return path.parts[len(self.root.parts) : -1]
 
 
-def image_size(image: Path) -> tuple[int, int]:
-    """Width and height, upright by EXIF, from the header alone."""
-    try:
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(image) as header:
-            # Pillow would decode a whole PNG to look for EXIF, and it turns a TIFF's size by itself.
-            turn = header.getexif().get(PIL.ExifTags.Base.Orientation) if "exif" in header.info else None
-            width, height = header.size
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError):
-        raise InputError("It is damaged, too large or not an image.") from None
-    if width * height > MAX_MEGAPIXELS * 1e6:
-        raise InputError(f"It has more than {MAX_MEGAPIXELS} megapixels.")
-    return (height, width) if turn in _SIDEWAYS else (width, height)
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_TEXT_MB * 2**20:
-            raise InputError(f"{path} is over {MAX_TEXT_MB} MB. Divide it into several files.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+def read_text(path: Path, most_mb: int = MAX_TEXT_MB) -> str:
+    return text.read_text(path, most_mb, "such a file of a data set")
 
 
 @contextmanager
@@ -96,8 +73,12 @@ def naming(file: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{file} cannot be read as JSON: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{file} is nested too deeply.") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{file} cannot be read: {fault}.") from None
 
 

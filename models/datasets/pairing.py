@@ -11,6 +11,7 @@ from models.datasets.sample import Split
 from models.datasets.words import fold, is_role, split_named, telling
 
 Folders = tuple[str, ...]
+MAX_NAME = 1000  # characters; only a longer path's end is looked at
 
 _EVER_LOOSER: tuple[Callable[[Folders], Folders], ...] = (
     lambda folders: folders,
@@ -56,7 +57,7 @@ class Names:
     def find(self, names: Sequence[str], beside: Path, split: Split | None = None) -> list[Path | None]:
         """For each name, the one image whose path ends most like it, unless another name fits that image better."""
         home = tuple(fold(part) for part in beside.parts)
-        fits = [self._closest(PureWindowsPath(fold(name.strip())), home, split) for name in names]
+        fits = [self._closest(PureWindowsPath(fold(name.strip()[-MAX_NAME:])), home, split) for name in names]
         best: dict[Path | None, int] = defaultdict(int)
         for image, length in fits:
             best[image] = max(best[image], length)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imaging.errors import InputError
+from imaging.files import image_size
 from models.datasets.digests import digest_text
-from models.datasets.folder import Folder, image_size, read_text
+from models.datasets.folder import Folder, read_text
 from models.datasets.formats.masks import mask_stems
 from models.datasets.good import Unlabelled, presumed_good, stated_good
 from models.datasets.labels import Labelled, read_labels
@@ -76,7 +77,7 @@ def _sizes(folder: Folder, images: Sequence[Path]) -> dict[Path, tuple[int, int]
         try:
             sizes[image] = image_size(image)
         except InputError as error:
-            folder.problems.append(Problem("bad_image", image, f"{error} It is left out."))
+            folder.problems.append(Problem("bad_image", image, f"{error} It is left out.".replace(str(image), "It")))
     return sizes
 
 

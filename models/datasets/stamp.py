@@ -2,15 +2,13 @@
 
 import json
 import struct
-import warnings
 import zlib
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import PIL.Image
-
 from imaging.errors import InputError
+from imaging.headers import opened
 
 FORMAT = 1
 KEY = "station.synthetic"
@@ -35,9 +33,9 @@ def read_stamp(image: Path) -> Stamp | None:
     if image.suffix.lower() != ".png":
         return None
     try:
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(image) as header:
-            text = header.info.get(KEY)
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError):
+        with opened(image) as (picture, _):
+            text = picture.info.get(KEY)
+    except InputError:
         return None  # it is reported as damaged when its pixels are read
     try:
         return _parse(text) if text else None

@@ -1,6 +1,8 @@
 """A table beside the images that gives the part of each, and perhaps more."""
 
 import csv
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +22,8 @@ _HEADINGS = {
     "draft": ("draft",),
 }
 _MEANT = ("parts", "groups")  # files that are surely such a table
-_TITLE_LINES = 10
+_TITLE_LINES = 100
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")  # what Excel makes of a serial of 12 digits or more
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Row:
 
     @property
     def is_reviewed(self) -> bool:
-        return (self.reviewed or "").casefold() in ("yes", "y", "true", "1", "x")
+        return (self.reviewed or "").casefold() in ("yes", "y", "true", "1", "x", "是")
 
 
 def read_tables(folder: Folder, images: Sequence[Path]) -> dict[Path, Row]:
@@ -43,13 +46,15 @@ def read_tables(folder: Folder, images: Sequence[Path]) -> dict[Path, Row]:
     names = Names(images)
     for file in folder.ending(".csv", ".tsv"):
         try:
-            cells = _cells(read_text(file).splitlines(keepends=True))
+            cells = _cells(unicodedata.normalize("NFC", read_text(file)).splitlines(keepends=True))
         except csv.Error as error:
             raise InputError(f"{file} cannot be read as a table: {error}.") from None
         found = names.find([row.pop("image") for row in cells], file.parent)
         if not any(found) and file.stem.lower() in _MEANT:
             raise InputError(f'{file} names none of the images. It needs the headings "image" and "part" on top.')
         for image, row in zip(found, cells, strict=True):
+            if image and _ROUNDED.fullmatch(row["part"]):
+                raise InputError(f"{file}: a spreadsheet rounded a part to {row['part']}. Format that column as text.")
             if image and (earlier := rows.setdefault(image, Row(file, **row))).part != row["part"]:
                 raise InputError(f'{file} puts {image.name} in part "{row["part"]}", after "{earlier.part}". Keep one.')
     return rows

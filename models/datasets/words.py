@@ -15,6 +15,9 @@ _SPLITS: dict[str, Split] = {
     "validation": "val",
     "test": "test",
     "testing": "test",
+    "训练集": "train",
+    "验证集": "val",
+    "测试集": "test",
 }
 MASK_FOLDERS = {"mask", "masks", "gt", "groundtruth", "segmentationclass", "segmentation", "seg"}
 LABEL_FOLDERS = {"label", "labels", "annotation", "annotations", "ann", "anns", "anno"}
@@ -22,7 +25,9 @@ _IMAGE_FOLDERS = {"image", "images", "img", "imgs", "jpegimages", "data", "photo
 _FORMAT_FOLDERS = {"voc", "yolo", "coco", "labelme", "xml", "xmls", "json", "jsons", "txt"}
 _ROLES = MASK_FOLDERS | LABEL_FOLDERS | _IMAGE_FOLDERS | _FORMAT_FOLDERS
 _GOOD = {"good", "ok", "free", "normal", "pass", "negative", "negatives", "background", "backgrounds"}
+_GOOD |= {"良品", "合格", "合格品", "正常", "无缺陷"}
 _BAD = {"bad", "ng", "nok", "fail", "defect", "defects", "defective", "anomaly", "abnormal", "positive"}
+_BAD |= {"不良", "不良品", "不合格", "不合格品", "异常", "缺陷", "有缺陷"}
 _NOT = {"no", "non", "not", "without"}
 
 

@@ -53,7 +53,9 @@ def outlined(label: str, points: Sequence[Point]) -> Mark:
 def require_size(stated: tuple[float, float], size: tuple[int, int]) -> None:
     """Labels in pixels fit only the image that they were drawn on. Tools write 0 for a size they do not know."""
     if all(stated) and stated != size:
-        raise InputError(f"It was drawn on {stated[0]:g} x {stated[1]:g} px, but the image has {size[0]} x {size[1]}.")
+        fault = f"It was drawn on {stated[0]:g} x {stated[1]:g} px, but the image has {size[0]} x {size[1]}."
+        turned = " If the tool ignored the photograph's EXIF rotation, remove that tag from the image."
+        raise InputError(fault + turned * (stated == size[::-1]))
 
 
 def paired(folder: Folder, stems: Mapping[Path, str], images: Sequence[Path]) -> dict[Path, Path]:

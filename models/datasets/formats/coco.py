@@ -16,6 +16,8 @@ from models.datasets.pairing import Names, stem_of
 from models.datasets.sample import SPLITS, Mark, Problem
 from models.datasets.words import split_named
 
+MAX_FILE_MB = 1000
+
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
     """A JSON file that is named after an image is LabelMe's."""
@@ -23,7 +25,7 @@ def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
     names = Names(images)
     for file in (file for file in folder.ending(".json") if stem_of(file).casefold() not in folder.stems):
         with naming(file):
-            content = json.loads(read_text(file))
+            content = json.loads(read_text(file, MAX_FILE_MB))
             if isinstance(content, dict) and "shapes" in content:
                 folder.problems.append(Problem("no_image", file, "No image goes with it."))
             elif isinstance(content, dict) and {"images", "annotations", "categories"} <= content.keys():

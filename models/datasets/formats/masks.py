@@ -7,11 +7,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
 from imaging.errors import InputError
-from imaging.files import read_image
+from imaging.masks import MAX_CLASSES, is_soft, read_class_numbers, read_mask
 from models.datasets.folder import Folder
 from models.datasets.formats.base import DEFAULT_LABEL, Source, numbered, paired, require_size
 from models.datasets.manifest import class_names
@@ -22,9 +21,6 @@ from models.defects import Extent
 
 GAP_PX = 4  # pieces this close are one defect: a thin line breaks up at the threshold
 SPECK_PX = 3  # beside a real defect, a piece this small is a slip of the brush
-MAX_CLASSES = 20  # a mask no brighter than this holds the numbers of classes
-MAX_FLAT_LEVELS = 8
-MAX_GREY_SHARE = 0.3
 _PHOTOS = (".jpg", ".jpeg")
 _ENDING = re.compile(r"[-_. ](mask|label|gt|seg)$", re.IGNORECASE)
 _FOLDERS = MASK_FOLDERS | LABEL_FOLDERS
@@ -84,36 +80,24 @@ def _classes(masked: Collection[str], everyone: Collection[str]) -> dict[str, st
 
 
 def _read(file: Path, label: str | None, names: Mapping[int, str], size: tuple[int, int]) -> list[Mark]:
-    mask = _levels(file)
+    numbers = read_class_numbers(file)
+    mask = read_mask(file) if numbers is None else numbers
     require_size((mask.shape[1], mask.shape[0]), size)
     top = int(mask.max())
     if top == 0:
         if label:
             raise InputError(f'The mask is empty, but its folder says "{label}".')
         return []
-    lit = mask[mask > 0]
-    levels = np.flatnonzero(np.bincount(lit)).tolist()
-    if top > MAX_CLASSES and len(levels) > MAX_FLAT_LEVELS:  # soft edges, or JPEG's
-        if np.count_nonzero((lit > top // 8) & (lit < top - top // 8)) > MAX_GREY_SHARE * mask.size:
-            raise InputError("It has a mask's name, but looks like a photograph.")
-        return _pieces(mask > top // 2, label or DEFAULT_LABEL)
-    if label or top > MAX_CLASSES:
-        return _pieces(mask > 0, label or DEFAULT_LABEL)
+    if top > MAX_CLASSES:
+        defective = mask > (top // 2 if is_soft(mask) else 0)
+        if defective[[0, -1]].all() and defective[:, [0, -1]].all() and not defective.all():
+            raise InputError("It is white all round. Draw the defects white on black.")
+        return _pieces(defective, label or DEFAULT_LABEL)
+    if label:
+        return _pieces(mask > 0, label)
+    levels = np.flatnonzero(np.bincount(mask[mask > 0])).tolist()
     first = 0 if says_good(names.get(0, "")) else 1  # a list of names may leave the background out
     return [mark for level in levels for mark in _pieces(mask == level, names.get(level - first, numbered(level - 1)))]
-
-
-def _levels(file: Path) -> NDArray[np.integer]:
-    mask = read_image(file, colour=True)
-    if mask.ndim == 2:
-        return mask
-    with PIL.Image.open(file) as picture:
-        if picture.mode == "P" and not any((picture.getpalette() or [])[:3]):
-            indices = np.asarray(picture)
-            indices = np.where(indices == 255, 0, indices)  # Pascal VOC's rim round each object
-            if 0 < indices.max() <= MAX_CLASSES:
-                return indices
-    return np.asarray(mask.max(axis=2))
 
 
 def _pieces(defective: NDArray[np.bool_], label: str) -> list[Mark]:

@@ -6,10 +6,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from imaging.errors import InputError
-from models.datasets.folder import Folder
+from imaging.text import read_bytes
+from models.datasets.folder import MAX_SMALL_MB, Folder
 from models.datasets.formats.base import NotLabelsError, Source, outlined, paired, require_size
 from models.datasets.pairing import stem_of
 from models.datasets.sample import Mark
+
+
+class _PlainTree(ElementTree.TreeBuilder):
+    def doctype(self, name: str, public: str | None, system: str | None) -> None:
+        raise InputError("It has a DOCTYPE, whose entities could grow without bound. Remove that line.")
 
 
 def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
@@ -18,10 +24,13 @@ def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
 
 
 def _read(file: Path, size: tuple[int, int]) -> list[Mark]:
+    content = read_bytes(file, MAX_SMALL_MB, "one image's labels")
     try:
-        root = ElementTree.parse(file).getroot()
-    except (ElementTree.ParseError, OSError, LookupError) as error:
-        raise InputError(f"It is not XML that can be read: {error}.") from None
+        root = ElementTree.fromstring(content.lstrip(), ElementTree.XMLParser(target=_PlainTree()))
+    except InputError:
+        raise
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"It is not XML that can be read: {error}. Its encoding should be UTF-8.") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     if root.tag != "annotation":

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from imaging.errors import InputError
-from models.datasets.folder import Folder, read_text
+from models.datasets.folder import MAX_SMALL_MB, Folder, read_text
 from models.datasets.formats.base import NotLabelsError, Source, numbered, outlined, paired
 from models.datasets.manifest import class_names, is_list
 from models.datasets.pairing import stem_of
@@ -24,7 +24,7 @@ def find(folder: Folder, images: Sequence[Path]) -> dict[Path, Source]:
 
 def _read(file: Path, names: Mapping[int, str], size: tuple[int, int]) -> list[Mark]:
     marks = []
-    for number, line in enumerate(read_text(file).splitlines(), 1):
+    for number, line in enumerate(read_text(file, MAX_SMALL_MB).splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
                 marks.append(_mark(line, names, size))
