@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from imaging.geometry import Pose
 from imaging.pixels import Image
 from station.pipeline.chain import Chain, follow
+from station.pipeline.examine import unbeaten_rival
 from station.pipeline.level import SearchArea, TaughtLevel
 from station.pipeline.result import Reason, Refusal
 from station.pipeline.verify import Miss, Reading, Tolerance, ambiguous, cut_off, out_of_range, pin_down
@@ -13,6 +15,7 @@ RUNNER_UP_WITHIN = 0.2  # a rival further below the best is not looked for
 _NEAR_MISS = 0.1  # a match this far under min_score is still reported
 _ESTIMATE_ERROR = 0.04
 _HIGH_SCORE, _MOST_MISSING = 0.85, 0.2
+_BEYOND_DOUBT = 0.95  # under this score, a shadow's edge can have lifted the pose one pitch along over the true one
 
 
 def follow_directly(levels: Sequence[TaughtLevel], start: Chain, image: Image, tolerance: Tolerance) -> Chain:
@@ -50,11 +53,12 @@ def _read(level: TaughtLevel, area: SearchArea, image: Image, tolerance: Toleran
     best = replace(min(equals, key=lambda reading: abs(reading.pose.angle_deg)), runner_up=best.runner_up)
     if not level.last:
         return [best, *(replace(other, runner_up=best.score) for other in tied)]
-    return _verified(level, area, image, best, tolerance)
+    shifted = [other.pose for other in others if level.same_place(best.pose, other.pose)]
+    return _verified(level, area, image, best, shifted, tolerance)
 
 
 def _verified(
-    level: TaughtLevel, area: SearchArea, image: Image, best: Reading, tolerance: Tolerance
+    level: TaughtLevel, area: SearchArea, image: Image, best: Reading, shifted: Sequence[Pose], tolerance: Tolerance
 ) -> list[Reading] | Miss:
     """Real parts differ in their fine texture. With a high score and nothing missing, coarser detail may vouch."""
     miss = None
@@ -65,6 +69,9 @@ def _verified(
         if not isinstance(bound, Refusal):
             if not area.holds(evidence.pose, tolerance.deg):
                 return Miss(out_of_range(level), reading, final=True)
+            doubtful = best.score < _BEYOND_DOUBT and witness is level.witness
+            if doubtful and (rival := unbeaten_rival(level, area, image, evidence, shifted, tolerance)):
+                return Miss(ambiguous(level, evidence.pose, rival), reading)
             return [replace(reading, pose=evidence.pose, uncertainty=bound)]
         if miss is None or (miss.refusal.reason, bound.reason) == (Reason.UNVERIFIED, Reason.UNCERTAIN):
             miss = Miss(bound, reading)

@@ -38,12 +38,7 @@ def cross_examine(
     if not heard:
         return Miss(Refusal(Reason.ABSENT, f'Nothing like level "{level.name}" was found.'))
     best = _climb_lookalikes(level, area, images, heard) if level.last else max(heard, key=_standing)
-    rivals = [
-        other
-        for other in sorted(heard, key=_standing, reverse=True)
-        if level.apart_px(best.pose, other.pose) > distinct_px
-        and not (level.same_place(best.pose, other.pose) and tolerance.equivalent(best.pose, other.pose))
-    ]
+    rivals = _rivals(level, best, heard, tolerance)
     tied = [other for other in rivals if best.lead_over(other) < _LEAST_LEAD_TILES]
 
     def score(evidence: Evidence) -> float:
@@ -66,6 +61,25 @@ def cross_examine(
             return Miss(ambiguous(level, best.pose, other.pose), reading)
     branches = [read(other, best) for other in tied if other.confirmed >= _ENOUGH_TO_GO_ON]
     return [replace(reading, uncertainty=bound), *branches]
+
+
+def unbeaten_rival(
+    level: TaughtLevel, area: SearchArea, image: Image, match: Evidence, others: Sequence[Pose], tolerance: Tolerance
+) -> Pose | None:
+    """A lookalike of a plain match, or another of its peaks, that the pixels bear out about as well."""
+    heard = [match, *(level.witness.examine([image], pose, fit=False) for pose in others)]
+    _climb_lookalikes(level, area, [image], heard)
+    rivals = _rivals(level, match, heard, tolerance)
+    return next((other.pose for other in rivals if match.lead_over(other) < _LEAST_LEAD_TILES), None)
+
+
+def _rivals(level: TaughtLevel, best: Evidence, heard: Sequence[Evidence], tolerance: Tolerance) -> list[Evidence]:
+    return [
+        other
+        for other in sorted(heard, key=_standing, reverse=True)
+        if level.apart_px(best.pose, other.pose) > _DISTINCT_CELLS * level.witness.factor
+        and not (level.same_place(best.pose, other.pose) and tolerance.equivalent(best.pose, other.pose))
+    ]
 
 
 def _standing(evidence: Evidence) -> float:
