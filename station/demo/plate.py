@@ -36,7 +36,7 @@ def write_recipe(folder: Path, cell: SimCell) -> None:
     middle = view.project(view.aim[:2]).round(3).tolist()
     views: dict[str, dict[str, Any]] = {name: {"stage_deg": angle} for name, angle in STAGE_DEG.items()}
     views[MAIN_VIEW] |= {"stage_centre": middle, "stage_clockwise": not view.mirrored}
-    # With the bore, and 3 mm of table: a thinner rim is lost at the top of the pyramid. All of it would teach slowly.
+    # With the bore, and 3 mm of table: a thinner rim is lost at the top of the pyramid.
     end = box((-drawing.LENGTH_MM / 2 + 7, 0), 20, drawing.WIDTH_MM + 6)
     locate = {
         "pick": middle,

@@ -36,7 +36,7 @@ class Trouble(StrEnum):
 DECK: dict[Trouble, tuple[int, tuple[str, ...]]] = {
     Trouble.MISSING_PART: (4, ("absent", "torn")),
     Trouble.BAD_LIGHT: (12, tuple(BadLight)),
-    Trouble.CAMERA_LOSS: (2, ("unplugged", "hung", "silent", "bad_frame", "crashed")),
+    Trouble.CAMERA_LOSS: (2, ("hung", *2 * ("unplugged", "silent", "bad_frame", "crashed"))),  # a hang takes long
     Trouble.SILENT_LIGHT: (2, ("no_reply", "dark")),
     Trouble.STALLED_STAGE: (2, ("reported", "unreported")),
     Trouble.FULL_DISK: (3, ("at_request", "at_record", "at_images")),

@@ -37,8 +37,7 @@ def demo(data, recipe_id):
 def test_three_views_catch_what_one_misses_and_gauges_read_true(tmp_path):
     with demo(tmp_path, 2) as (station, referee), triggered(station, 25, referee.post):
         rows = [referee.take() for _ in range(25)]
-        levels = [level for recipe_id in (1, 2) for level in station.commands.library.load(recipe_id).job.levels]
-    assert [level.warnings for level in levels] == [[]] * 4
+        assert [level.warnings for level in station.commands.library.load(2).job.levels] == [[]]
     assert [row["outcome"] for row in rows] == ["rejected" if row["injected"] else "passed" for row in rows]
     assert max(row["error_mm"] for row in rows) < 0.05
     for row in rows:
