@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import PIL.ExifTags
 import PIL.Image
+import PIL.PngImagePlugin
 
 from imaging.errors import InputError
 from imaging.pixels import Image
@@ -20,6 +21,8 @@ MAX_SIDE_PX = 1_000_000
 MAX_FILE_MB = 1300  # that many pixels in 16-bit colour with alpha
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP")  # TIFF has a module of its own
 _DAMAGE = (SyntaxError, ValueError, LookupError, TypeError, ArithmeticError, struct.error, zlib.error, cv2.error)
+
+PIL.PngImagePlugin.MAX_TEXT_CHUNK = 16 * 2**20  # editors' histories and colour profiles pass its own 1 MB
 
 
 class Header(NamedTuple):
