@@ -12,6 +12,8 @@ from station.matching.scan import GROUP, Bank
 
 _MOST_LOSS = 0.04  # of the score, half-way between two poses
 _WIDEST_STEP = math.radians(30), 0.2
+_WORTH_THINNING = 1.5
+_DITHER = 0.7548777, 0.5698403  # steps down and across that spread any share of the cells evenly
 
 
 def footprint_radius(pattern: Pattern, factor: int, limits: Limits) -> int:
@@ -55,7 +57,8 @@ def bank_cells(pattern: Pattern, factor: int, limits: Limits, steps: tuple[float
     return max(GROUP, angles) * scales * (2 * footprint_radius(pattern, factor, limits) + 1) ** 2
 
 
-def build_bank(pattern: Pattern, factor: int, limits: Limits, steps: tuple[float, float]) -> Bank:
+def build_bank(pattern: Pattern, factor: int, limits: Limits, steps: tuple[float, float], taps: int) -> Bank:
+    """A template with far more cells than `taps` is scanned on about that many of them."""
     circle = limits.angle_reach >= math.pi
     angle_count, scale_count = _pose_counts(limits, steps)
     log_scales = math.log(limits.min_scale), math.log(limits.max_scale)
@@ -68,6 +71,8 @@ def build_bank(pattern: Pattern, factor: int, limits: Limits, steps: tuple[float
     order = members.ravel()
     shared = own_weights[members].mean(axis=1)
     shared[shared < 0.15] = 0
+    if np.count_nonzero(shared) > _WORTH_THINNING * taps * len(shared):
+        shared = _thinned(shared, values[order], taps)
     weights = np.repeat(shared, GROUP, axis=0)
     unit = _standardised(values[order], weights)
     group, row, column = np.nonzero(shared)
@@ -90,6 +95,18 @@ def build_bank(pattern: Pattern, factor: int, limits: Limits, steps: tuple[float
         ),
         np.pad(integrals, ((0, 0), (0, 0), (1, 0), (1, 0))).astype(np.float32),
     )
+
+
+def _thinned(shared: Floats, values: Floats, taps: int) -> Floats:
+    """Each group's weights on fewer cells: half spread evenly, and half where its members have their contrast.
+
+    A cell is weighted by the inverse of its chance, so the score still estimates that of all cells.
+    """
+    spread = np.square(_standardised(values, np.repeat(shared, GROUP, axis=0)))
+    spread = spread.reshape(len(shared), GROUP, *shared.shape[1:]).mean(axis=1)
+    chance = np.minimum(1, taps / 2 * shared * (spread + 1 / shared.sum(axis=(1, 2), keepdims=True)))
+    dither = (np.tensordot(_DITHER, np.indices(shared.shape[1:]), 1) + 0.5) % 1
+    return np.divide(shared, chance, out=np.zeros_like(shared), where=dither < chance)
 
 
 def _groups(weights: Floats, angle_count: int) -> NDArray[np.intp]:

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+from imaging.cores import local_cores
+
 Outcome = TypeVar("Outcome")
 
 _MAX_CORES = 8
@@ -17,10 +19,6 @@ _LEAST_SHARE_US = 250  # waking a thread costs about a fifth of this
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child inherits no threads."""
     return ThreadPoolExecutor(_MAX_CORES - 1, "matcher")
-
-
-def local_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_bands(work: Callable[[int, int], Outcome], first: int, stop: int, cost_us: float) -> list[Outcome]:

@@ -78,6 +78,17 @@ class Pattern:
             raise InputError("The template is flat, so there is nothing to match. Choose a region with edges in it.")
         return pattern
 
+    def shrunk(self, factor: int) -> Self:
+        """As a camera with pixels that many times as large would see it."""
+        if factor == 1:
+            return self
+        height, width = (side // factor for side in self.image.shape)
+        image, care = (
+            cv2.resize(each[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
+            for each in (self.image, self.care)
+        )
+        return type(self)(image, (care > 0) * np.uint8(255), self.feature)
+
     @property
     def half_size(self) -> tuple[float, float]:
         return self.image.shape[1] / 2, self.image.shape[0] / 2

@@ -19,6 +19,7 @@ U, V, WEIGHT, ONE, VALUE, BY_X, BY_Y, BY_ANGLE, BY_SCALE = range(9)
 TERMS = 6
 
 LEAST_VISIBLE_SPREAD = 0.25  # of the template's variance, for a part at the edge of the frame
+_MOST_STEPS, _CLIMBING = 16, 1e-4
 
 
 class Ladder(NamedTuple):
@@ -127,7 +128,7 @@ def refine(plane: Plane, ladder: Ladder, level: int, start: Placement, limits: L
     rim = math.hypot(ladder.half_width, ladder.half_height) / factor
     pose = limited(start, limits)
     best = Fit(pose, -1.0, 0.0)
-    for _ in range(16 if last else 4):
+    for steps in range(_MOST_STEPS):
         squares = _measure(plane, ladder, level, pose, weights, system)
         visible, sums = system[0, 0], system[TERMS]  # weights sum to 1, and the template has unit variance
         score = correlation(visible, system[0, 1], system[1, 1], sums[0], squares, sums[1])
@@ -135,7 +136,9 @@ def refine(plane: Plane, ladder: Ladder, level: int, start: Placement, limits: L
             break
         if score < best.score - 0.01:  # overshot; smaller drops come from interpolating noise
             break
-        best = Fit(pose, score, visible)
+        stalled, best = score < best.score + _CLIMBING, Fit(pose, score, visible)
+        if stalled and steps >= 3 and not last:  # a finer level will do the rest
+            break
         hold_angle, hold_scale = limits.angle_reach == 0, limits.min_scale == limits.max_scale
         while True:
             _step(system, hold_angle, hold_scale, 2e-4 if last else 0.01, matrix, step)
@@ -154,7 +157,8 @@ def refine(plane: Plane, ladder: Ladder, level: int, start: Placement, limits: L
         for term in range(TERMS):
             explained += step[term] * sums[term]
         promised = math.sqrt(max(0.0, explained) / (squares - sums[0] ** 2 / visible))
-        if promised + 1.5 * (promised - score) < give_up_below:
+        # Fine detail that is a pixel out promises little of what it will give.
+        if promised + (5 if last else 1.5) * (promised - score) < give_up_below:
             break
         cos, sin = size * factor * pose[3] * math.cos(pose[2]), size * factor * pose[3] * math.sin(pose[2])
         pose = (pose[0] + cos * step[2] + sin * step[3], pose[1] + cos * step[3] - sin * step[2], ahead[2], ahead[3])

@@ -1,9 +1,9 @@
 """Choosing the pyramid's depth by trial: the coarsest level from which the template still finds itself."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ _MOST_CELLS, _NARROWEST_CELLS = 1600, 2.5
 _LEAST_RETENTION = {INTENSITY: 0.72, GRADIENT: 0.55, CONTRAST: 0.6}  # edges lose more between cells, and vary more
 _LEAST_DETAIL = 0.1
 _MOST_BANK_CELLS = 12e6  # about 700 MB while it is built
+_TAPS_A_CELL = 2.5  # scanned, for each cell that was asked for
+_LEAST_TRIAL_PX = 40_000
 _MOSTLY = 0.8
 _SAFETY = 0.96  # a few trials will not have met the worst case
 _PHASES = ((0.0, 0.5), (0.5, 0.0), (0.3, 0.7))  # of a cell, added to each trial's own offset
@@ -38,42 +40,85 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Showing:
     found: float  # the share of trials
-    retention: float
     model: Model
+
+    @property
+    def retention(self) -> float:
+        return float(self.model.ladder.retention[0])
+
+    @property
+    def retains(self) -> bool:
+        return self.retention >= _LEAST_RETENTION[self.model.pattern.feature]
 
 
 def choose_model(pattern: Pattern, limits: Limits, fewest_cells: int) -> tuple[Model, bool]:
     """The model to search with, and whether it passed."""
-    factors = _candidate_factors(pattern, limits, fewest_cells)
-    trials = list(_trials(pattern, limits, margin_px=3 * factors[0]))
-
-    @cache
-    def points(factor: int) -> tuple[Floats, float]:
-        return level_points(pattern, factor)
-
+    points = cache(partial(level_points, pattern))
+    factors, taps = _candidate_factors(pattern, limits, fewest_cells), round(_TAPS_A_CELL * fewest_cells)
     # A level that keeps little of the template's variance would be ruled by shading.
-    telling = (index for index, factor in enumerate(factors) if points(factor)[1] >= _LEAST_DETAIL * points(1)[1])
-    least_retention, failures = _LEAST_RETENTION[pattern.feature], list[Failure]()
-    for factor in factors[next(telling, -1) :]:
-        # Half the cell costs some 30 times as much, which only a level that fails often is worth.
-        if 2 * factor < factors[0] and any(f.found >= _MOSTLY and f.retention >= least_retention for f in failures):
+    least_variance = _LEAST_DETAIL * points(1)[1]
+    first = next((index for index, factor in enumerate(factors) if points(factor)[1] >= least_variance), -1)
+    shrink = _trial_shrink(pattern, factors[-1]) if first >= 0 else 1
+    small = pattern.shrunk(shrink)
+    small_points = points if shrink == 1 else cache(partial(level_points, small))
+
+    def model_at(factor: int) -> Model | None:
+        below = [level // shrink for level in factors_below(factor, pattern) if level > shrink] + [1]
+        return _model(small, limits, below, small_points, taps)
+
+    trials = list(_trials(small, limits, margin_px=3 * factors[0] // shrink))
+    model, passed = _coarsest_to_pass(model_at, factors[first:], factors[0], trials, limits)
+    if shrink == 1:
+        return model, passed
+    below = factors_below(model.top_factor * shrink, pattern)
+    tried = model.ladder.retention[:-1]
+    retention = np.append(np.pad(tried, (0, len(below) - len(tried)), "edge"), 1)
+    steps = pose_steps(small, model.top_factor, limits)
+    ladder = build_ladder(pattern, below, [points(level) for level in below])._replace(retention=retention)
+    return Model(pattern, build_bank(pattern, below[0], limits, steps, taps), ladder, steps[0]), passed
+
+
+def _trial_shrink(pattern: Pattern, finest_factor: int) -> int:
+    """The trials judge coarse levels, so a large template takes them shrunk, by a factor that all share."""
+    shrink = 1
+    while pattern.image.size / (2 * shrink) ** 2 >= _LEAST_TRIAL_PX and 12 * shrink <= finest_factor:
+        shrink *= 2
+    return shrink
+
+
+def _model(
+    pattern: Pattern, limits: Limits, factors: list[int], points: Callable[[int], tuple[Floats, float]], taps: int
+) -> Model | None:
+    """None if its coarse poses would not fit in memory."""
+    steps = pose_steps(pattern, factors[0], limits)
+    if bank_cells(pattern, factors[0], limits, steps) > _MOST_BANK_CELLS:
+        return None
+    ladder = build_ladder(pattern, factors, [points(factor) for factor in factors])
+    return Model(pattern, build_bank(pattern, factors[0], limits, steps, taps), ladder, steps[0])
+
+
+def _coarsest_to_pass(
+    model_at: Callable[[int], Model | None], factors: list[int], coarsest: int, trials: list[Trial], limits: Limits
+) -> tuple[Model, bool]:
+    """Or else the one that came nearest. Its ladder has the retention that the trials showed."""
+    failures = list[Showing]()
+    for factor in factors:
+        # Half the cell costs many times as much, which only a level that fails often is worth.
+        if 2 * factor < coarsest and any(failure.found >= _MOSTLY and failure.retains for failure in failures):
             break
-        below = factors_below(factor, pattern)
-        ladder = build_ladder(pattern, below, [points(level) for level in below])
-        steps = pose_steps(pattern, factor, limits)
-        if bank_cells(pattern, factor, limits, steps) > _MOST_BANK_CELLS:
+        if (model := model_at(factor)) is None:
             break
-        model = Model(pattern, build_bank(pattern, factor, limits, steps), ladder, steps[0])
+        ladder = model.ladder
         kept = np.array([_attempt(model, limits, trial, phase) for trial in trials for phase in _PHASES])
         found = kept[kept[:, 0] > 0]
         retention = np.minimum(found.min(axis=0, initial=1), 1) * _SAFETY if len(found) else ladder.retention
         retention[-1] = 1
-        model = replace(model, ladder=ladder._replace(retention=retention))
-        if len(found) == len(kept) and retention[0] >= least_retention:
-            return model, True
-        failures.append(Failure(len(found) / len(kept), retention[0], model))
+        outcome = Showing(len(found) / len(kept), replace(model, ladder=ladder._replace(retention=retention)))
+        if outcome.found == 1 and outcome.retains:
+            return outcome.model, True
+        failures.append(outcome)
     if not failures:
         raise InputError(
             "The template is too long and thin to search over these ranges. Widen or shorten it, or narrow the ranges."

@@ -1,8 +1,7 @@
 """A vector of float32 for numba kernels, as wide as the processor's registers.
 
 LLVM will not keep a dozen running sums in registers, or vectorise scattered reads, from scalar loops. These few
-operations, but for one, are plain LLVM vector code and compile for any processor.
- Nothing here checks bounds.
+operations, but for one, are plain LLVM vector code and compile for any processor. Nothing here checks bounds.
 """
 
 import operator

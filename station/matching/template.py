@@ -9,11 +9,12 @@ import numpy as np
 from imaging.errors import InputError
 from imaging.geometry import Box, Pose, wrap_deg
 from imaging.pixels import Image, to_grey
-from station.matching.lookalikes import Lookalike, find_repeats, find_turns, slide_direction_deg
+from station.matching.lookalikes import find_repeats, find_turns, slide_direction_deg
 from station.matching.pattern import Pattern
 from station.matching.planes import borrow, readable
 from station.matching.pursuit import Wish
 from station.matching.refine import Limits
+from station.matching.report import TeachReport
 from station.matching.search import Model, exact_score, finalists, search
 from station.matching.selftest import choose_model
 from station.matching.shrink import CONTRAST, GRADIENT, INTENSITY
@@ -26,7 +27,6 @@ DEFAULT_CELLS = 56
 SCALE_LIMITS = (0.5, 2.0)
 _FEATURES = {"intensity": INTENSITY, "gradient": GRADIENT, "contrast": CONTRAST}
 _MOST_PEAKS = 1024
-_WORTH_A_WARNING = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,38 +43,6 @@ class Match:
     @property
     def pose(self) -> Pose:
         return Pose(self.x, self.y, self.angle, self.scale)
-
-
-@dataclass(frozen=True)
-class TeachReport:
-    """What teaching chose and noticed. `pyramid` is each level's cell size in pixels, coarsest first."""
-
-    pyramid: tuple[int, ...]
-    angle_step_deg: float
-    passed_self_test: bool
-    symmetries: tuple[Lookalike, ...]
-    repeats: tuple[Lookalike, ...]
-    slide_direction_deg: float | None
-
-    @property
-    def warnings(self) -> list[str]:
-        found = []
-        if not self.passed_self_test:
-            found.append("It did not always find itself in a test. Include larger features, such as the outline.")
-        if turns := [like for like in self.symmetries if like.score >= _WORTH_A_WARNING]:
-            angles = ", ".join(f"{like.turn_deg:.0f}°" for like in turns[:6]) + (" and more" if turns[6:] else "")
-            found.append(
-                f"It is symmetric: turned by {angles} it scores up to {turns[0].score:.2f}. "
-                "Include a feature that tells them apart, or narrow the angle range."
-            )
-        if self.repeats and (like := self.repeats[0]).score >= _WORTH_A_WARNING:
-            found.append(
-                f"It repeats: shifted by {math.hypot(like.u, like.v):.1f} px it scores {like.score:.2f}. "
-                "Keep the ends of the pattern inside the template."
-            )
-        if self.slide_direction_deg is not None:
-            found.append(f"It can slide along {self.slide_direction_deg:.0f}°. Include an edge across that direction.")
-        return found
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,8 +9,12 @@ from hypothesis import strategies as st
 from imaging.errors import InputError
 from imaging.geometry import Pose
 from station import Template
+from station.matching import selftest
 from station.matching.overlap import covered_share
-from tests.station.matching.pictures import block, bumps, comb, upright
+from station.matching.planes import borrow
+from station.matching.pyramid import patch_around
+from station.matching.refine import Limits, refine
+from tests.station.matching.pictures import block, bumps, comb, draw, off_by, upright
 
 PICTURE = upright(bumps(1), 64, 56)
 
@@ -22,6 +26,38 @@ def test_fine_detail_gets_a_shallower_pyramid_and_a_finer_angle_step():
     assert bold.pyramid[0] > 2 * fine.pyramid[0] and bold.pyramid[-1] == fine.pyramid[-1] == 1
     assert bold.angle_step_deg > fine.angle_step_deg
     assert fine.warnings == []
+
+
+def test_fine_texture_is_scanned_on_some_of_its_cells_and_still_found():
+    scene = cv2.GaussianBlur(np.random.default_rng(1).integers(0, 256, (240, 240), np.uint8), (0, 0), 1.0)
+    template = Template.teach(scene[90:150, 70:170])
+    bank, cells = template._model.bank, 60 * 100 / template.report.pyramid[0] ** 2
+    assert np.diff(bank.tap_starts).max() < cells / 2
+    (match,) = template.find(np.rot90(scene))
+    assert max(off_by(match, Pose(119.5, 119.5, 90))) < 0.1
+
+
+@pytest.mark.parametrize("method", ["intensity", "gradient", "contrast"])
+def test_a_large_template_is_tried_shrunk_and_found_at_full_size(method, monkeypatch):
+    tried, trials = [], selftest._trials
+    monkeypatch.setattr(
+        selftest, "_trials", lambda pattern, *rest, **keys: tried.append(pattern) or trials(pattern, *rest, **keys)
+    )
+    cells = np.random.default_rng(2).integers(40, 220, (9, 9), np.uint8)
+    scene = cv2.GaussianBlur(cells.repeat(140, 0).repeat(140, 1), (0, 0), 1.5)
+    template = Template.teach(scene[200:1101, 200:1001], method=method)
+    assert tried[0].image.size < 901 * 801 / 4 and template.report.passed_self_test
+    (match,) = template.find(np.rot90(scene))
+    assert max(off_by(match, Pose(650, 659, 90))) < 0.1
+
+
+def test_a_fit_climbs_a_long_gentle_slope_to_its_top():
+    shape, pose = bumps(3, 60, 5), Pose(150.0, 150.0)
+    model = Template.teach(upright(shape, 120, 120, noise=0), coarsest_cells=3000)._model
+    scene, start = draw((300, 300), (shape, pose), noise=0), (pose.x + 7 * model.top_factor, pose.y, 0.0, 1.0)
+    plane = patch_around(borrow(scene), model.ladder, 0, (pose.x, pose.y, 0.0, 1.5))
+    fit = refine(plane, model.ladder, 0, start, Limits(0.0, 0.0, 1.0, 1.0, 0.5), 0.0)
+    assert math.dist(fit.pose[:2], (pose.x, pose.y)) < 0.5
 
 
 @pytest.mark.parametrize(
