@@ -105,7 +105,7 @@ def stress_levels(
     from station.stress.trials import Outcome, run_trials, tally
 
     series = []
-    for one in run_trials(replace(job, inspector=None), files.reference, trials, brackets, seed):
+    for one in run_trials(job, files.reference, trials, brackets, seed):
         tell(f"{one.level}: {one.damage}")
         series.append(one)
     counts = (Column(outcome, 0, 0) for outcome in Outcome)

@@ -126,8 +126,9 @@ def _replay_images(
 
     source = Column("source", max(len(str(part.source)) for part in parts))
     columns = INSPECTION_COLUMNS if recipe.inspect else RESULT_COLUMNS
+    why = (Column("message"),) if recipe.inspect else (Column("reason", 12), Column("message"))
     robot = ROBOT_COLUMNS if calibration and recipe.gives_pose else ()
-    print_rows(rows(), (source, *columns, *robot, Column("message")), form)
+    print_rows(rows(), (source, *columns, *robot, *why), form)
     tell(_counted(verdicts))
 
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from imaging.clock import Deadline
-from imaging.pixels import Image
-from station.pipeline.frames import Frame, FrameSource, HeldFrames, Shot
+from station.pipeline.frames import Frame, FrameSource, Shot
 from station.pipeline.inspection.tour import inspect_part
 from station.pipeline.job import Job
 from station.pipeline.locating import locate
@@ -50,8 +49,3 @@ def run_cycle(
             return located
     assert job.inspector
     return inspect_part(job.inspector, located, source, deadline, release)
-
-
-def run_on_image(job: Job, image: Image) -> Result:
-    """A cycle on one frame in memory, with no other exposures or views, and no hurry."""
-    return run_cycle(job, HeldFrames({Shot(): Frame(image)}), Deadline.never())

@@ -8,7 +8,7 @@ import numpy as np
 
 from imaging.clock import Deadline
 from imaging.geometry import Box, Pose
-from imaging.pixels import Image, to_grey, white_level
+from imaging.pixels import Image, at_depth_of, to_grey, white_level
 from models.fusion import estimate_shift
 from station.pipeline.examine import cross_examine
 from station.pipeline.frames import FrameSource, Shot
@@ -51,9 +51,8 @@ class Exposures:
             began = self.deadline.clock.now_s()
             frame = self.source.take(Shot(ev=ev), self.deadline)
             self.slowest_take_s = max(self.slowest_take_s, self.deadline.clock.now_s() - began)
-            image = to_grey(frame.image) if frame else None
-            fits = image is not None and (image.shape, image.dtype) == (self.first.shape, self.first.dtype)
-            self._taken[ev] = image if fits else None
+            fits = frame and frame.image.shape[:2] == self.first.shape
+            self._taken[ev] = at_depth_of(to_grey(frame.image), self.first) if frame and fits else None
         return self._taken.get(ev)
 
     def sighting(self, image: Image, seen_at: Pose | None) -> Sighting:

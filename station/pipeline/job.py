@@ -93,7 +93,7 @@ class Job:
     @property
     def providers(self) -> dict[str, str]:
         """What really runs each model."""
-        models = {"restorer": self.restorer, "fusion": self.fuser}
+        models = {"restorer": self.restorer, "fusion": self.fuser and self.fuser.model}
         providers = {kind: model.provider for kind, model in models.items() if model}
         return providers | {
             each.name: each.finder.provider for each in (self.inspector.models if self.inspector else ())

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from imaging.geometry import Point, Pose
-from imaging.pixels import Image, white_level
+from imaging.pixels import Image, to_eight_bits
 from models.fusion import Fuser
 from recipes.schema import MAIN_VIEW, Recipe
 from station.pipeline.frames import Frame, Shot
@@ -39,14 +39,9 @@ def as_inspected(recipe: Recipe, frames: Mapping[Shot, Frame | None], fuser: Fus
     return images
 
 
-def draw_overlay(job: Job, image: Image, result: Result) -> Image:
-    """Of the main view alone."""
-    return draw_views(job, {Shot(): Frame(image)}, result)
-
-
 def draw_views(job: Job, frames: Mapping[Shot, Frame | None], result: Result) -> Image:
     fused = job.inspector.fuser if job.inspector and any(view.fused for view in result.views) else None
-    images = {name: _eight_bits(image) for name, image in as_inspected(job.recipe, frames, fused).items()}
+    images = {name: to_eight_bits(image) for name, image in as_inspected(job.recipe, frames, fused).items()}
     answer = result.to_json()
     drawn = {name: shapes(job.recipe, answer, name) for name in images}
     drawn[MAIN_VIEW] = _search_area(job, result) + drawn[MAIN_VIEW]
@@ -86,10 +81,6 @@ def _write_label(canvas: Image, text: str, origin: Point, colour: Sequence[int])
     )
     canvas[base - 20 + y : base - 20 + y + height + 2, left + x - 2 : left + x + width + 2] //= 3
     write_text(canvas, text, (left, base), colour)
-
-
-def _eight_bits(image: Image) -> Image:
-    return image if image.dtype == np.uint8 else cv2.convertScaleAbs(image, alpha=255 / white_level(image))
 
 
 def _draw_view(cell: Image, image: Image, drawn: Sequence[Shape]) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from imaging.clock import Deadline
 from imaging.geometry import Pose
+from imaging.pixels import Image, white_level
 from recipes.folder import RecipeFiles
 from station.pipeline.frames import Frame, Shot
-from station.pipeline.inspection.areas import UNMOVED, axis
+from station.pipeline.inspection.areas import UNMOVED
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,13 @@ class ReferenceFrames:
         image = self.files.pictures.get(recipe.leader(shot.view))
         if image is None or shot.ev not in (0, *recipe.view(shot.view).bracket_ev):
             return None
-        if recipe.placing(shot.view) == "turned":
-            warp = _matrix(recipe.turned(shot.view, UNMOVED))
-            image = cv2.warpAffine(image, warp, image.shape[1::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-        return Frame(image)
+        turned = recipe.placing(shot.view) == "turned"
+        return Frame(carried(image, recipe.turned(shot.view, UNMOVED)) if turned else image)
 
 
-def _matrix(pose: Pose) -> np.typing.NDArray[np.float64]:
-    step = axis(pose)
-    return np.array([[step.real, -step.imag, pose.x], [step.imag, step.real, pose.y]])
+def carried(image: Image, origin: Pose) -> Image:
+    """The image as it looks once its origin has gone to that pose."""
+    warp = cv2.getRotationMatrix2D((0, 0), origin.angle_deg, origin.scale)
+    warp[:, 2] = origin.x, origin.y
+    moved = cv2.warpAffine(image, warp, image.shape[1::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    return np.minimum(moved, white_level(image), out=moved)  # a cubic overshoots, which would pass for more bits

@@ -11,7 +11,7 @@ import numpy as np
 
 from imaging.geometry import Point, Pose
 from recipes.schema import MAIN_VIEW, Recipe
-from station.pipeline.inspection.areas import UNMOVED, Area, corners, pairs, to_image
+from station.pipeline.inspection.areas import Area, corners, pairs, to_image
 
 Json = Mapping[str, Any]
 Kind = Literal["level", "pick", "region", "hole", "caliper", "gauge", "defect"]
@@ -46,11 +46,6 @@ def shapes(recipe: Recipe, result: Json, view: str = MAIN_VIEW) -> list[Shape]:
                 Shape("defect", defect["label"], "bad" if state else "allowed", _box(glimpse["box"]), True, text)
             )
     return found
-
-
-def drawn_shapes(recipe: Recipe, view: str = MAIN_VIEW) -> list[Shape]:
-    """A view's regions and calipers, on its reference."""
-    return list(_drawn(recipe, view, UNMOVED, {}))
 
 
 def defect_text(defect: Json) -> str:

@@ -1,18 +1,14 @@
 """Teaching the pick: one frame of a good part, and the pose from which the robot grips it."""
 
-import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
-
-import tomlkit
 
 from calibration import Calibration, RobotPose
 from imaging.clock import Deadline
 from imaging.errors import InputError
-from imaging.files import replacing
 from imaging.geometry import Pose
-from recipes.folder import RECIPE_FILE, RecipeFiles
+from recipes.editing import set_keys
+from recipes.folder import RecipeFiles
 from recipes.guidance import Output, Taught, Workspace
 from station.pipeline.cycle import run_cycle
 from station.pipeline.frames import Frame, HeldFrames, Shot
@@ -41,22 +37,4 @@ def teach_pick(files: RecipeFiles, calibration: Calibration, frame: Frame, robot
 
 
 def save_taught(folder: Path, taught: Taught) -> None:
-    """Write `[robot.taught]`, and leave the rest of the file as it was typed."""
-    path = folder / RECIPE_FILE
-    text = path.read_bytes().decode("utf-8-sig")
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    robot = document.setdefault("robot", tomlkit.table(is_super_table=True))
-    keys = taught.model_dump(mode="json")
-    if "taught" in robot:
-        robot["taught"].update(keys)
-    else:
-        # Among dotted keys, a new [header] would swallow the keys that follow it.
-        table = tomlkit.inline_table() if re.search(r"(?m)^\s*robot\s*[.=]", text) else tomlkit.table()
-        table.update(keys)
-        robot["taught"] = table
-    saved, wanted = tomlkit.dumps(document), tomllib.loads(text)
-    wanted.setdefault("robot", {})["taught"] = keys
-    if tomllib.loads(saved) != wanted:
-        raise InputError(f"The pick cannot be added to {path} as it is laid out. Put its robot keys under [robot].")
-    with replacing(path) as draft:
-        draft.write_text(saved, encoding="utf-8", newline="\r\n" if "\r\n" in text else "\n")
+    set_keys(folder, {("robot", "taught", key): value for key, value in taught.model_dump(mode="json").items()})

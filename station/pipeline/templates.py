@@ -13,7 +13,7 @@ _in_use: WeakValueDictionary[str, Template] = WeakValueDictionary()
 
 
 def template_of(image: Image, mask: Image | None, angle_range: tuple[float, float], **options: Any) -> Template:
-    """`Template.teach`, which takes seconds on a large box, and gives the same for the same."""
+    """`Template.teach`, which takes up to a second on a large box, and gives the same for the same."""
     digest = hashlib.sha256(repr((image.shape, image.dtype, angle_range, options)).encode())
     for pixels in (image,) if mask is None else (image, mask):
         digest.update(np.ascontiguousarray(pixels).data)

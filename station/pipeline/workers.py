@@ -13,8 +13,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from imaging.cores import local_cores
 from imaging.errors import InputError, StationError
-from station.matching.cores import local_cores
+from imaging.extras import require
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -125,10 +126,9 @@ def _local(count: int, total: int) -> Iterator[tuple[Executor, int]]:
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """The scheduler gives the work of a lost worker to the others."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'station[cluster]'") from None
+    require("cluster", "--scheduler")
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

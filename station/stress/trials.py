@@ -18,6 +18,7 @@ from models.restoration import cut_context
 from station.pipeline.cycle import run_cycle
 from station.pipeline.job import Job
 from station.pipeline.level import TaughtLevel
+from station.pipeline.references import carried
 from station.pipeline.result import PoseSource, Result
 from station.stress.damage import Damage, Drift, Loss, damage
 
@@ -82,10 +83,7 @@ def _moved(job: Job, reference: Image, rng: np.random.Generator) -> tuple[Image,
     turn, shift = rng.uniform(-1, 1) * min(_TURN_DEG, spare_deg), min(_SHIFT_PX, (area.margin_px or math.inf) / 2)
     x, y = job.levels[0].settings.box.centre
     origin = Pose(x + rng.uniform(-shift, shift), y + rng.uniform(-shift, shift), turn).moved(-x, -y)
-    warp = cv2.getRotationMatrix2D((0, 0), turn, 1.0)
-    warp[:, 2] = origin.x, origin.y
-    moved = cv2.warpAffine(reference, warp, job.size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    return np.minimum(moved, white_level(reference)), origin
+    return carried(reference, origin), origin
 
 
 def _trial(

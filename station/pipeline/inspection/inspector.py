@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from calibration import Calibration
+from imaging.cores import local_cores
 from imaging.errors import InputError, StationError
 from imaging.geometry import Pose
 from imaging.pixels import Image, white_level
@@ -23,7 +24,6 @@ from recipes.gauges import Gauge
 from recipes.inspection import DefectModel, Inspect, Rule
 from recipes.schema import Placing, Recipe, View
 from recipes.values import MAIN_VIEW
-from station.matching.cores import local_cores
 from station.pipeline.inspection.areas import Area
 from station.pipeline.inspection.gauges import needs_scale
 from station.pipeline.inspection.ruler import Ruler

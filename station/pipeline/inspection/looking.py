@@ -9,8 +9,7 @@ import numpy as np
 
 from imaging.errors import InputError, StationError
 from imaging.geometry import Pose
-from imaging.pixels import Image, to_grey, white_level
-from imaging.sharpness import MIN_SIDE_PX
+from imaging.pixels import Image, to_grey
 from models.defects import Defect, Extent
 from models.fusion import estimate_shift
 from recipes.values import MAIN_VIEW
@@ -20,6 +19,7 @@ from station.pipeline.inspection.areas import UNMOVED, Area, corners, to_local
 from station.pipeline.inspection.calipers import Scanner
 from station.pipeline.inspection.gauges import read_gauge
 from station.pipeline.inspection.inspector import Inspector, ViewPlan
+from station.pipeline.inspection.intake import UnjudgeableError, exposures_of, placed_areas, ruler_for, white_of
 from station.pipeline.inspection.merging import SLACK_PX, Spot
 from station.pipeline.inspection.ruler import PIXELS, Ruler
 from station.pipeline.inspection.rules import counts
@@ -27,10 +27,6 @@ from station.pipeline.result import Reason, Refusal, Result, Verdict
 
 _STILL_PX = 1.0  # between the exposures of a bracket
 _STILL_THERE = 0.5  # of its anchor's min_score, that the part must reach where the stage should have put it
-
-
-class _UnjudgeableError(Exception):
-    """Carries a reason, and the rest of a sentence that begins with the view's name."""
 
 
 @dataclass
@@ -54,7 +50,7 @@ class Looker:
         look, began = Look(ViewResult(plan.name)), time.perf_counter()
         try:
             self._fill(look, plan, frames)
-        except _UnjudgeableError as error:
+        except UnjudgeableError as error:
             look.refusal = Refusal(error.args[0], f'View "{plan.name}" {error.args[1]}', Verdict.ERROR)
         problem = look.refusal.reason.word if look.refusal else None
         look.view = replace(look.view, problem=problem, ms=round(1e3 * (time.perf_counter() - began), 3))
@@ -62,21 +58,21 @@ class Looker:
 
     def _fill(self, look: Look, plan: ViewPlan, frames: Mapping[float, Frame | None]) -> None:
         if (frame := frames[0.0]) is None:
-            raise _UnjudgeableError(Reason.MISSING_VIEW, "has no frame.")
+            raise UnjudgeableError(Reason.MISSING_VIEW, "has no frame.")
         size = frame.image.shape[1], frame.image.shape[0]
         look.view = replace(look.view, size=size)
-        exposures = _exposures(plan, frame, frames)
+        exposures = exposures_of(plan, frame, frames)
         placement = self._placements[plan.name] = self._place(plan, frame.image)
         look.view = replace(look.view, placement=placement)
         if not (plan.searches or plan.gauges):
             return
-        regions, areas = _placed(plan, placement or UNMOVED, size)
-        ruler, white, image = _ruler(plan, frame), _white(plan, frame, exposures), self._fused(plan, exposures)
+        regions, areas = placed_areas(plan, placement or UNMOVED, size)
+        ruler, white, image = ruler_for(plan, frame), white_of(plan, frame, exposures), self._fused(plan, exposures)
         whole = not all(plan.searches.values())
         *figures, refusal = plan.standard.judge(image, exposures, white, regions, [] if whole else areas)
         look.view = ViewResult(plan.name, size, placement, len(exposures) > 1, *figures)  # type: ignore[arg-type]
         if refusal:
-            raise _UnjudgeableError(refusal.reason, refusal.message)
+            raise UnjudgeableError(refusal.reason, refusal.message)
         if plan.gauges:  # on the view's own exposure, as fusion may move an edge
             scanner = Scanner(to_grey(frame.image), white, placement or UNMOVED, ruler or PIXELS)
             look.gauges = [read_gauge(gauge, scanner) for gauge in plan.gauges]
@@ -90,12 +86,12 @@ class Looker:
             located = self.located if plan.name == MAIN_VIEW and self.located else locator.locate(image)
             if located.pick is None:
                 reason = located.reason if located.verdict is Verdict.ERROR else Reason.VIEW_NOT_LOCATED
-                raise _UnjudgeableError(reason, f"does not show where the part is. {located.message}")
+                raise UnjudgeableError(reason, f"does not show where the part is. {located.message}")
             return locator.placement(located)
         if plan.placing in ("fixed", "unknown"):
             return UNMOVED if plan.placing == "fixed" else None
         if (before := self._placements.get(plan.leader)) is None:
-            raise _UnjudgeableError(Reason.VIEW_NOT_LOCATED, f'follows "{plan.leader}", which did not show the part.')
+            raise UnjudgeableError(Reason.VIEW_NOT_LOCATED, f'follows "{plan.leader}", which did not show the part.')
         if plan.placing == "same":
             return before
         placement = self.inspector.recipe.turned(plan.name, before)
@@ -104,18 +100,18 @@ class Looker:
             score = anchor.template.score(image, placement.moved(*anchor.settings.box.centre))
             if score < _STILL_THERE * anchor.settings.min_score:
                 problem = f"does not show the part where the stage should have put it (score {score:.2f}). "
-                raise _UnjudgeableError(Reason.VIEW_NOT_LOCATED, problem + "Check that it is held, and stage_centre.")
+                raise UnjudgeableError(Reason.VIEW_NOT_LOCATED, problem + "Check that it is held, and stage_centre.")
         return placement
 
     def _fused(self, plan: ViewPlan, exposures: Sequence[Image]) -> Image:
         if len(exposures) == 1 or self.inspector.fuser is None:
             return exposures[0]
         if any(self._moved_px(plan, exposures[0], other) > _STILL_PX for other in exposures[1:]):
-            raise _UnjudgeableError(Reason.PART_MOVED, "moved between its exposures. Let the part settle.")
+            raise UnjudgeableError(Reason.PART_MOVED, "moved between its exposures. Let the part settle.")
         try:
             return self.inspector.fuser.fuse(exposures)
         except StationError as error:
-            raise _UnjudgeableError(Reason.MODEL_FAILED, f"could not be fused. {error}") from None
+            raise UnjudgeableError(Reason.MODEL_FAILED, f"could not be fused. {error}") from None
 
     def _moved_px(self, plan: ViewPlan, first: Image, other: Image) -> float:
         """0 if nothing in the two exposures tells."""
@@ -138,7 +134,7 @@ class Looker:
                 defects = model.finder.find(image, [regions[name].bounds(size) for name in names] or None, model.floor)
             except StationError as error:
                 reason = Reason.BAD_IMAGE if isinstance(error, InputError) else Reason.MODEL_FAILED
-                raise _UnjudgeableError(reason, f"could not be inspected. {error}") from None
+                raise UnjudgeableError(reason, f"could not be inspected. {error}") from None
             for defect in defects:
                 box = Extent(*(round(float(value), 2) for value in defect.box))
                 pixels = Area(corners(box)).bounds(size)
@@ -153,49 +149,6 @@ class Looker:
                     yield Spot(
                         defect.label, glimpse, number, model.threshold, within, _mm(defect, ruler), side, outline
                     )
-
-
-def _exposures(plan: ViewPlan, frame: Frame, frames: Mapping[float, Frame | None]) -> list[Image]:
-    height, width = frame.image.shape[:2]
-    if plan.size not in (None, (width, height)):
-        problem = "has a frame of {} x {}, and was drawn on {} x {}.".format(width, height, *plan.size or ())
-        raise _UnjudgeableError(Reason.WRONG_FRAME_SIZE, f"{problem} Use the same camera settings, or draw it again.")
-    if min(width, height) < MIN_SIDE_PX:
-        raise _UnjudgeableError(Reason.BAD_IMAGE, f"has a frame of only {width} x {height} px.")
-    for ev, other in frames.items():
-        if other is None or (other.image.shape, other.image.dtype) != (frame.image.shape, frame.image.dtype):
-            raise _UnjudgeableError(Reason.MISSING_VIEW, f"has no frame at {ev:+g} EV of the same size and depth.")
-    return [other.image for other in frames.values() if other]
-
-
-def _placed(plan: ViewPlan, placement: Pose, size: tuple[int, int]) -> tuple[dict[str, Area], list[Area]]:
-    """The regions in this frame, and those with the gauges' areas."""
-    regions = {name: area.placed(placement) for name, area in plan.regions.items()}
-    areas = [(f'region "{name}"', area) for name, area in regions.items()]
-    for gauge in plan.gauges:
-        areas += [(f'gauge "{gauge.name}"', Area.of_caliper(each).placed(placement)) for each in gauge.calipers]
-    for what, area in areas:
-        if not area.fits(size):
-            raise _UnjudgeableError(Reason.REGION_CUT_OFF, f"does not hold all of {what}. Move the part inward.")
-    return regions, [area for _, area in areas]
-
-
-def _ruler(plan: ViewPlan, frame: Frame) -> Ruler | None:
-    if plan.ruler and plan.ruler.suits(frame):
-        return plan.ruler
-    if plan.needs_ruler and plan.ruler:
-        problem = "has another camera or frame size than the calibration. Calibrate again, or set its mm_per_px."
-        raise _UnjudgeableError(Reason.CALIBRATION_MISMATCH, problem)
-    if plan.needs_ruler:
-        raise _UnjudgeableError(Reason.NO_SCALE, "is measured in mm. Calibrate the station, or set its mm_per_px.")
-    return None
-
-
-def _white(plan: ViewPlan, frame: Frame, exposures: Sequence[Image]) -> int:
-    """A camera fills its type's range. A file need not, and a black one gives no sign of how many bits it has."""
-    if frame.camera_serial or frame.image.dtype == np.uint8:
-        return int(np.iinfo(frame.image.dtype).max)
-    return max(white_level(*exposures), plan.white)
 
 
 def _mm(defect: Defect, ruler: Ruler | None) -> float | None:

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from imaging.clock import Deadline
 from imaging.geometry import Pose
 from recipes.folder import assemble
-from station.pipeline.cycle import run_on_image
+from station.pipeline.cycle import run_cycle
+from station.pipeline.frames import Frame, HeldFrames, Shot
 from station.pipeline.job import Job
 from station.pipeline.result import PoseSource, Reason, Verdict
 from tests.station.pipeline.parts import (
@@ -108,6 +110,10 @@ def test_gradient_levels_and_ignored_boxes():
     levels = [{**level, "method": "gradient"} for level in LEVELS]
     levels[0]["ignore"] = [[320, 380, 40, 40]]
     assert error_px(cycle(make_job(levels=levels), scene(*shapes(POSE))), POSE) < 0.1
+
+
+def run_on_image(job, image):
+    return run_cycle(job, HeldFrames({Shot(): Frame(image)}), Deadline.never())
 
 
 def test_depth_and_colour_do_not_change_the_answer():
