@@ -5,14 +5,13 @@ python -m benchmarks.calibration [--seeds N] [--chessboard FOLDER]
 
 import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.exact_cell import Cell, picks, taught_guide
+from benchmarks.timing import median_ms
 from calibration import Calibration, Mount
 from calibration.boards import Chessboard
 from calibration.fit import fit_robot
@@ -29,15 +28,6 @@ from station.pipeline.frames import Frame, HeldFrames, Shot
 from station.pipeline.guidance import Guide
 from station.pipeline.job import Job
 from station.pipeline.target import RobotTarget
-
-
-def median_ms(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times))
 
 
 def time_aiming(cell: Cell, calibration: Calibration, rng: np.random.Generator) -> None:

@@ -4,9 +4,6 @@ It uses the makers' emulators, so it needs pypylon and genicam 1.5.0, and Linux 
 """
 
 import os
-import statistics
-import time
-from collections.abc import Callable
 from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +13,7 @@ import cv2
 import numpy as np
 import typer
 
+from benchmarks.timing import elapsed_ms, median_ms
 from drivers.camera.formats import PixelFormat
 from drivers.camera.isolated import IsolatedCamera
 from drivers.camera.sdk import RawFrame
@@ -40,16 +38,6 @@ EMULATORS = {
         "region": [0, 0, 4024, 3036],
     },
 }
-
-
-def median_ms(work: Callable[[], object], repeats: int) -> float:
-    work()
-    times_s = []
-    for _ in range(repeats):
-        started_s = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - started_s)
-    return 1000 * statistics.median(times_s)
 
 
 def resident_mb(pid: int | None) -> float:
@@ -89,9 +77,7 @@ def grabbing(driver: str, grabs: int) -> dict[str, Any]:
         session.open()
         row = {"driver": driver, "sdk_alone_ms": median_ms(peer, min(grabs, 100))}
     with closing(IsolatedCamera(driver, settings, Path())) as camera:
-        started_s = time.perf_counter()
-        camera.open(Deadline.after(60))
-        row["connect_s"] = time.perf_counter() - started_s
+        row["connect_s"] = elapsed_ms(lambda: camera.open(Deadline.after(60))) / 1e3
 
         def grab() -> object:
             return camera.grab(Exposure(), Deadline.after(60))

@@ -3,13 +3,12 @@
 Run with `python -m benchmarks.classifier`.
 """
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import cv2
 import numpy as np
 
+from benchmarks.timing import median_ms
 from drivers.sim.cell import plate_cell
 from imaging.pixels import Image
 from imaging.surface.scenes import random_scene
@@ -17,15 +16,6 @@ from models.classifier import PatchClassifier
 from models.classifier.grading import PATCH_PX, STRIDE_PX
 from models.detection.prepare import to_input
 from models.runtime import SHIPPED, Model
-
-
-def median_ms(work: Callable[[], object], runs: int = 7) -> float:
-    times_ms = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times_ms.append(1e3 * (time.perf_counter() - start))
-    return float(np.median(times_ms))
 
 
 def patch_by_patch(model: Model, image: Image) -> None:

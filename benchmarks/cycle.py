@@ -15,9 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import STATION, elapsed_ms
 from station.demo.plc import Registers, SimPlc
-
-STATION = Path(sys.executable).with_name("station")
 
 
 class TimedPlc(SimPlc):
@@ -32,6 +31,10 @@ class TimedPlc(SimPlc):
         return registers
 
 
+def peak_mb(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
 def measure(data: Path, cycles: int, recipe: str) -> None:
     words = ["demo", "--external-plc", "--modbus-port", "0", "--seed", "1", "--format", "jsonl", "--data", str(data)]
     words += ["--recipe", recipe, "--http-port", "0"]
@@ -43,13 +46,10 @@ def measure(data: Path, cycles: int, recipe: str) -> None:
         assert demo.stderr
         try:
             port = next(int(found[1]) for line in demo.stderr if (found := re.search(r"127\.0\.0\.1:(\d+)", line)))
-            ready_s, request_ms = time.perf_counter() - start, []
+            ready_s = time.perf_counter() - start
             with TimedPlc(port) as plc:
-                for _ in range(cycles):
-                    start = time.perf_counter()
-                    plc.request()
-                    request_ms.append(1e3 * (time.perf_counter() - start))
-            peak_kb = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{demo.pid}/status").read_text())[0]
+                request_ms = [elapsed_ms(plc.request) for _ in range(cycles)]
+            memory_mb = peak_mb(demo.pid)
         finally:
             demo.send_signal(signal.SIGTERM)
             demo.wait()
@@ -60,7 +60,7 @@ def measure(data: Path, cycles: int, recipe: str) -> None:
     print(f"  frame to result      first {rows[0]['ms']:.1f} ms, median of direct poses {np.median(direct_ms):.1f} ms")
     for name, ms in (("request to answer", request_ms), ("Modbus reply", plc.reply_ms)):
         print(f"  {name:20} first {ms[0]:.1f} ms, median {np.median(ms):.1f} ms, p99 {np.percentile(ms, 99):.1f} ms")
-    print(f"  peak memory          {int(peak_kb) / 1024:.0f} MB")
+    print(f"  peak memory          {memory_mb:.0f} MB")
     print(f"  worst error          {max(row['error_mm'] or 0 for row in rows):.4f} mm")
     readings = [(gauge, row["true_mm"]) for row in rows for gauge in row["gauges"] if gauge["unit"] == "mm"]
     if misses_mm := [abs(gauge["value"] - true_mm[gauge["name"]]) for gauge, true_mm in readings]:

@@ -6,10 +6,13 @@ python -m benchmarks.datasets precision
 
 import argparse
 import time
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import elapsed_ms
 from models.datasets import Mark, Sample, load_dataset
 from models.defects import Defect, Extent
 from models.evaluation import average_precision
@@ -24,11 +27,11 @@ def load(folders: list[Path]) -> None:
         print(f"{folder.name}: {images} images in {time.perf_counter() - began_s:.2f} s")
 
 
-def precision(images: int) -> None:
-    """Three defects and 100 detections an image."""
+def precision_beside_peer(images: int, seed: int = 0) -> tuple[Callable[[], float], Callable[[], float]]:
+    """Our way to AP50-95, and faster-coco-eval's, on three defects and 100 detections an image."""
     from faster_coco_eval import COCO, COCOeval_faster
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     samples, found = [], []
     for number in range(images):
         boxes, kinds = rng.uniform(20, 100, (100, 4)), rng.choice(LABELS, 100).tolist()
@@ -51,16 +54,20 @@ def precision(images: int) -> None:
         "annotations": entries(sample.marks for sample in samples),
     }
     results = entries(found)
-    began_s = time.perf_counter()
-    ours = average_precision(LABELS, samples, found)
-    between_s = time.perf_counter()
-    truth = COCO(content)
-    peer = COCOeval_faster(truth, truth.loadRes(results), "bbox")
-    peer.run()
-    print(
-        f"{images} images: {between_s - began_s:.3f} s, faster-coco-eval {time.perf_counter() - between_s:.3f} s; "
-        f"AP50-95 {ours.map50_95:.6f} and {peer.stats[0]:.6f}"
-    )
+
+    def peer() -> float:
+        with redirect_stdout(None):
+            truth = COCO(content)
+            (evaluation := COCOeval_faster(truth, truth.loadRes(results), "bbox")).run()
+        return evaluation.stats[0]
+
+    return lambda: average_precision(LABELS, samples, found).map50_95, peer
+
+
+def precision(images: int) -> None:
+    ours, peer = precision_beside_peer(images)
+    times = f"{elapsed_ms(ours) / 1e3:.3f} s, faster-coco-eval {elapsed_ms(peer) / 1e3:.3f} s"
+    print(f"{images} images: {times}; AP50-95 {ours():.6f} and {peer():.6f}")
 
 
 if __name__ == "__main__":

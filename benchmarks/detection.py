@@ -10,7 +10,7 @@ boxes are not joined; our time runs from the frame to the joined defects.
 import argparse
 import statistics
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,6 +18,8 @@ import numpy as np
 import torch
 
 from benchmarks import yolo
+from benchmarks.timing import elapsed_ms
+from imaging.cores import local_cores
 from imaging.files import read_image
 from imaging.geometry import Box
 from models.detection import Tiling
@@ -25,10 +27,26 @@ from models.detection.int8 import try_int8
 from models.detection.tiles import cover
 from models.evaluation import Precision
 from models.finders import load_finder, open_finder
-from station.matching.cores import local_cores
 
 TILE = (640, 640)
 TILED = Tiling("tiles")
+
+
+def tiles_of(frame):
+    size = frame.shape[::-1]
+    windows = cover([Box(0, 0, *size)], size, TILE, TILED.overlap, TILE)
+    return [cv2.cvtColor(frame[window.slices], cv2.COLOR_GRAY2BGR) for window in windows]
+
+
+def predictor(model, tiles, threads):
+    """Ultralytics' own, warm, as a function of the threshold."""
+
+    def predict(least):
+        torch.set_num_threads(threads)
+        return [model.predict(tile, conf=least, imgsz=640, device="cpu", verbose=False) for tile in tiles]
+
+    model.predict(tiles[0], device="cpu", verbose=False)
+    return predict
 
 
 def main():
@@ -38,9 +56,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     frame = read_image(options.image) if options.image else yolo.scene(4024, 3036, 1)
-    size, cores = frame.shape[::-1], local_cores()
-    windows = cover([Box(0, 0, *size)], size, TILE, TILED.overlap, TILE)
-    tiles = [cv2.cvtColor(frame[window.slices], cv2.COLOR_GRAY2BGR) for window in windows]
+    size, cores, tiles = frame.shape[::-1], local_cores(), tiles_of(frame)
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder, options.weights.name if options.weights else "yolov8n.pt")
         if options.weights:
@@ -56,17 +72,10 @@ def main():
         cases = {"none": 1.0, "a tenth": float(np.quantile(best, 0.9)), "all": min(best) - 0.01}
         cases = {"as it is": 0.25} if options.weights else cases
         by_torch, by_onnx = yolo.peer(weights), yolo.peer(exported)
-
-        def theirs(model, threads):
-            def predict(least):
-                torch.set_num_threads(threads)
-                return [model.predict(tile, conf=least, imgsz=640, device="cpu", verbose=False) for tile in tiles]
-
-            model.predict(tiles[0], device="cpu", verbose=False)
-            return predict
-
-        runners = {f"Ultralytics .pt, {count} threads": theirs(by_torch, count) for count in sorted({1, cores})}
-        runners["Ultralytics .onnx"] = theirs(by_onnx, 1)
+        runners = {
+            f"Ultralytics .pt, {count} threads": predictor(by_torch, tiles, count) for count in sorted({1, cores})
+        }
+        runners["Ultralytics .onnx"] = predictor(by_onnx, tiles, 1)
         runners["station"] = lambda least: ours.find(frame, min_score=least)
         runners["station, INT8"] = lambda least: int8.find(frame, min_score=least)
         print(f"{size[0]} x {size[1]} px, {len(tiles)} tiles, {cores} threads; the median of {options.rounds}")
@@ -79,9 +88,7 @@ def _times_s(runners, least, rounds):
     times = {name: [] for name in runners}
     for _ in range(rounds):  # in turns, so that a slow moment falls on all alike
         for name, run in runners.items():
-            began = time.perf_counter()
-            run(least)
-            times[name].append(time.perf_counter() - began)
+            times[name].append(elapsed_ms(partial(run, least)) / 1e3)
     return {name: statistics.median(each) for name, each in times.items()}
 
 

@@ -4,12 +4,8 @@ PAIRS holds a folder of exposures for each scene, such as MEFB's `input`. Withou
 are measured. Peak memory is read as Linux reports it.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
-import timeit
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +14,7 @@ import cv2
 import numpy as np
 import typer
 
+from benchmarks.timing import STATION, elapsed_ms, run_command
 from imaging.files import read_image, write_image
 from imaging.quality import mef_ssim
 from models.fusion import Fuser
@@ -27,7 +24,6 @@ from models.runtime import SHIPPED
 
 ELANET = SHIPPED / "fusion.onnx"
 FRAME = (5472, 3648)
-STATION = [sys.executable, "-c", "from station.cli.main import main; main()", "fuse"]
 MERTENS = """
 import sys, cv2
 exposures = [cv2.imread(name, cv2.IMREAD_ANYCOLOR) for name in sys.argv[1:-2]]
@@ -68,31 +64,23 @@ def crops(methods):
     print("Two grey exposures in memory, best of 5")
     for size in ((200, 200), (1280, 1024), FRAME):
         exposures = pair(size)
-        seconds = {name: min(timeit.repeat(partial(f, exposures), number=1, repeat=5)) for name, f in methods.items()}
-        print(f"  {size[0]} x {size[1]}: " + ", ".join(f"{name} {1e3 * s:.1f} ms" for name, s in seconds.items()))
-
-
-def run(command):
-    # A child's peak memory starts from its parent's, so a small process in between does the measuring.
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    began = time.perf_counter()
-    peak_kb = int(subprocess.check_output([sys.executable, "-S", "-c", measure, *map(os.fspath, command)]))
-    return time.perf_counter() - began, peak_kb / 1024
+        ms = {name: min(elapsed_ms(partial(fuse, exposures)) for _ in range(5)) for name, fuse in methods.items()}
+        print(f"  {size[0]} x {size[1]}: " + ", ".join(f"{name} {each:.1f} ms" for name, each in ms.items()))
 
 
 def commands(model):
     print("The whole command on two 20 MP files, best of 3")
-    programs = {"mertens": [sys.executable, "-c", MERTENS], "station": STATION, "elanet": [*STATION, "--model", model]}
+    fuse = [STATION, "fuse"]
+    programs = {"mertens": [sys.executable, "-c", MERTENS], "station": fuse, "elanet": [*fuse, "--model", model]}
     with tempfile.TemporaryDirectory() as folder:
         for colour, suffix in ((False, "png"), (False, "bmp"), (True, "png"), (True, "jpg")):
             *paths, out = (Path(folder, f"{name}.{suffix}") for name in ("dark", "bright", "fused"))
             for path, image in zip(paths, pair(FRAME, colour), strict=True):
                 write_image(path, image)
             results = {
-                name: min(run([*each, *paths, "--out", out]) for _ in range(3)) for name, each in programs.items()
+                name: min(run_command(*each, *paths, "--out", out) for _ in range(3)) for name, each in programs.items()
             }
-            figures = ", ".join(f"{name} {seconds:.2f} s {mb:.0f} MB" for name, (seconds, mb) in results.items())
+            figures = "; ".join(f"{name} {cost}" for name, cost in results.items())
             print(f"  {'colour' if colour else 'grey'} {suffix}: {figures}", flush=True)
 
 

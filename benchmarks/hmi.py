@@ -21,11 +21,12 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks.records import STATION, fill
+from benchmarks.records import fill
+from benchmarks.timing import STATION
 from station.control.codes import Command
 from station.hmi.operator.shift import STRIP
 from station.hmi.operator.trends import PERIODS, edges_us
-from station.link.pipe import KEEP_PRIORITY
+from station.link.priority import KEEP_PRIORITY
 from station.pipeline.result import Reason, Verdict
 from station.plc.registers import Reg
 from station.records.database import Database

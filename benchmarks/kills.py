@@ -15,6 +15,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.timing import STATION
 from imaging.errors import StationError
 from station.demo.plc import Registers, SimPlc, pose_at
 from station.pipeline.result import Verdict
@@ -24,8 +25,6 @@ from station.records.reader import Records
 from station.records.record import Images
 from station.records.replay import StoredCycle, replay_records
 from station.records.tiff import read_pages
-
-STATION = Path(sys.executable).with_name("station")
 
 
 class WatchfulPlc(SimPlc):

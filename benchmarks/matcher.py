@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
+from benchmarks.timing import median_ms
 from drivers.sim.cell import feeding_cell
 from imaging.errors import InputError
 from imaging.files import IMAGE_SUFFIXES, read_image
@@ -29,16 +30,13 @@ from station.demo.lcm import reference_part, write_recipe
 CORES = os.sched_getaffinity(0)
 
 
-def median_ms(call: Callable[[], object], cores: set[int], repeats: int = 7) -> float:
+def pinned_ms(call: Callable[[], object], cores: set[int], repeats: int = 7) -> float:
     os.sched_setaffinity(0, cores)
     cv2.setNumThreads(len(cores))
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    os.sched_setaffinity(0, CORES)
-    return 1e3 * statistics.median(times[1:])
+    try:
+        return median_ms(call, repeats)
+    finally:
+        os.sched_setaffinity(0, CORES)
 
 
 def turned(image: Image, centre: tuple[float, float], pose: Pose, size: tuple[int, int]) -> Image:
@@ -56,7 +54,7 @@ def speed() -> None:
     print(f"template, method, range: teach ms | find ms on 1 and {len(CORES)} cores | matchTemplate ms | rms px, deg")
     for level in files.recipe.locating.levels:
         picture = files.reference[level.box.slices]
-        baseline_ms = median_ms(lambda p=picture: cv2.matchTemplate(other, p, cv2.TM_CCOEFF_NORMED), one_core, 3)
+        baseline_ms = pinned_ms(lambda p=picture: cv2.matchTemplate(other, p, cv2.TM_CCOEFF_NORMED), one_core, 3)
         for method, reach in (("intensity", 0), ("intensity", 15), ("intensity", 180), ("gradient", 180)):
             start = time.perf_counter()
             template = Template.teach(picture, angle_range=(-reach, reach), method=method)
@@ -65,7 +63,7 @@ def speed() -> None:
                 pose = Pose(*rng.uniform((2400, 1600), (3000, 2000)), rng.uniform(-reach, reach))
                 scene = turned(other, level.box.centre, pose, files.size)
                 (match,) = template.find(scene)
-                times = (median_ms(lambda t=template, s=scene: t.find(s), cores) for cores in (one_core, CORES))
+                times = (pinned_ms(lambda t=template, s=scene: t.find(s), cores) for cores in (one_core, CORES))
                 turn = math.remainder(match.angle - pose.angle_deg, 360)
                 rows.append((*times, math.dist((match.x, match.y), (pose.x, pose.y)) ** 2, turn**2))
             one, all_cores, px, deg = np.mean(rows, axis=0)
@@ -93,7 +91,7 @@ def hit_rate(folder: Path, count: int = 300) -> None:
         scene = np.clip(scene + rng.normal(0, 3, scene.shape), 0, 255).astype(np.uint8)
         if (true_score := template.score(scene, pose)) < 0.8:  # too faint for this noise
             continue
-        times.append(median_ms(lambda t=template, s=scene: t.find(s), {min(CORES)}, 1))
+        times.append(pinned_ms(lambda t=template, s=scene: t.find(s), {min(CORES)}, 1))
         matches = template.find(scene)
         if matches and (error := math.dist((matches[0].x, matches[0].y), (pose.x, pose.y))) < 1.5:
             outcomes["at the truth"] += 1

@@ -6,7 +6,6 @@ Run with `python -m benchmarks.records [recording] [million] [replay]`, on Linux
 import itertools
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import STATION, elapsed_ms, run_command
 from drivers.sim.cell import feeding_cell
 from drivers.sim.devices import CellSimulator
 from imaging.geometry import Pose
@@ -31,7 +31,6 @@ from station.records.settings import RecordSettings
 from station.records.times import now_us
 from station.service import Station
 
-STATION = Path(sys.executable).with_name("station")
 PERIOD_S = 0.5
 _OUTCOMES = [
     ("pass", None, "direct"),
@@ -49,12 +48,7 @@ def recording(data: Path, cycles: int = 400) -> None:
     with Station(wiring, CellSimulator(cell)) as station:
         commit, commit_ms = station.scribe.commit, []
 
-        def timed(*given) -> None:
-            began = time.perf_counter()
-            commit(*given)
-            commit_ms.append(1e3 * (time.perf_counter() - began))
-
-        station.scribe.commit = timed
+        station.scribe.commit = lambda *given: commit_ms.append(elapsed_ms(lambda: commit(*given)))
         station.start()
         with SimPlc(station.server.port) as plc:
             began_s = time.monotonic()
@@ -114,9 +108,7 @@ def million(data: Path, count: int = 1_000_000) -> None:
         records.pin(1, "benchmark")
 
         def page_ms(only: Filter) -> float:
-            began = time.perf_counter()
-            records.page(only)
-            return 1e3 * (time.perf_counter() - began)
+            return elapsed_ms(lambda: records.page(only))
 
         serials = [page_ms(Filter(serial=f"SN{number}")) for number in range(2, count, 2 * (count // 2000))]
         pages = [page_ms(only) for only in filters(count, last_us)]
@@ -130,7 +122,7 @@ def million(data: Path, count: int = 1_000_000) -> None:
         "stats": ["stats"],
         "record show": ["record", "show", "--serial", "SN2"],
     }.items():
-        print("  {:20} {:.2f} s, {:.0f} MB".format(name, *_run([*words, "--data", data])))
+        print(f"  {name:20} {run_command(STATION, *words, '--data', data)}")
 
 
 def replay(data: Path, cycles: int = 100, copies: int = 20) -> None:
@@ -144,13 +136,13 @@ def replay(data: Path, cycles: int = 100, copies: int = 20) -> None:
                 plc.request()
                 station.recorder.await_written()
     _multiply(DataFolder(data), cycles, copies)
-    words, cores = ["replay", "--records", "--check", "--data", data], sorted(os.sched_getaffinity(0))
+    words, cores = [STATION, "replay", "--records", "--check", "--data", data], sorted(os.sched_getaffinity(0))
     for count in (1, cycles):
         numbers = (word for number in range(1, count + 1) for word in ("--record", number))
-        print("  {:4} on all cores    {:.1f} s, {:.0f} MB".format(count, *_run([*words, *numbers])))
-    (one_s, one_mb), (two_s, two_mb) = (_run(words, set(cores[:count])) for count in (1, 2))
-    print(f"  {cycles * copies} on one core     {one_s:.1f} s, {one_mb:.0f} MB")
-    print(f"  {cycles * copies} on two          {two_s:.1f} s, {two_mb:.0f} MB: {one_s / two_s:.2f}x")
+        print(f"  {count:4} on all cores    {run_command(*words, *numbers)}")
+    one, two = (run_command("taskset", "-c", ",".join(map(str, cores[:count])), *words) for count in (1, 2))
+    print(f"  {cycles * copies} on one core     {one}")
+    print(f"  {cycles * copies} on two          {two}: {one.seconds / two.seconds:.2f}x")
 
 
 def _multiply(folder: DataFolder, cycles: int, copies: int) -> None:
@@ -162,21 +154,6 @@ def _multiply(folder: DataFolder, cycles: int, copies: int) -> None:
                 for index in range(dict(row).get("frame_count", 0)):
                     folder.frame(new_id, index).parent.mkdir(exist_ok=True)
                     folder.frame(new_id, index).hardlink_to(folder.frame(row["id"], index))
-
-
-def _run(words: list[object], cores: set[int] | None = None) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    pinning = ["taskset", "-c", ",".join(map(str, cores))] if cores else []
-    began, peak_kb = time.perf_counter(), 0
-    with subprocess.Popen(
-        [*pinning, STATION, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as run:
-        while run.poll() is None:
-            status = Path(f"/proc/{run.pid}/status").read_text().partition("VmHWM:")[2]
-            peak_kb = int(status.split()[0]) if status else peak_kb
-            time.sleep(0.02)
-    assert run.returncode == 0, words
-    return time.perf_counter() - began, peak_kb / 1024
 
 
 if __name__ == "__main__":

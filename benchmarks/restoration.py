@@ -4,7 +4,6 @@ Each damaged crop is compared with a second, well-lit frame of the same part, so
 simulated parts are all alike; in the row "varied" they also differ from the reference in tone, size and marks.
 """
 
-import timeit
 from collections import defaultdict
 from dataclasses import replace
 from itertools import product
@@ -14,6 +13,7 @@ import cv2
 import numpy as np
 import typer
 
+from benchmarks.timing import median_ms
 from drivers.sim import artwork
 from drivers.sim.cell import SimCell
 from drivers.sim.optics import Placement
@@ -70,8 +70,8 @@ def main(model: Path | None = None, parts: int = 100, seed: int = 1, picture: Pa
     for damage, methods in scores.items():
         print(f"{damage:12}" + "".join("{:10.2f} {:.3f}".format(*np.mean(each, axis=0)) for each in methods.values()))
     print(f"Restored crops under the paper's PSNR: {np.mean(np.array(scores['all']['restored'])[:, 0] < 29.14):.1%}")
-    seconds = timeit.repeat(lambda: restorer.restore(pair.damaged, pair.reference), number=1, repeat=300)
-    print(f"One crop on {restorer.provider}: median {1e3 * np.median(seconds):.2f} ms")
+    ms = median_ms(lambda: restorer.restore(pair.damaged, pair.reference), 300)
+    print(f"One crop on {restorer.provider}: median {ms:.2f} ms")
     if picture:
         write_image(picture, np.hstack(list(sheet.values())))
 
