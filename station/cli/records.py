@@ -61,7 +61,10 @@ def export(
     only: "Filter",
     data: DataOption = DATA,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here: CSV, unless it ends in .jsonl.")] = None,
-    form: Annotated[ExportFormat | None, typer.Option("--format", case_sensitive=False)] = None,
+    form: Annotated[
+        ExportFormat | None,
+        typer.Option("--format", case_sensitive=False, help="By default, a table; with --out, as its name says."),
+    ] = None,
 ) -> None:
     """Print or save stored results, oldest first."""
     from station.records.export import write_csv, write_jsonl

@@ -110,7 +110,7 @@ def rollback(
 
 @recipe.command()
 def history(
-    recipe_id: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, max=65535)] = None,
+    recipe_id: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, max=65535, help="By default, all.")] = None,
     data: DataOption = DATA,
     form: FormatOption = Format.TABLE,
 ) -> None:

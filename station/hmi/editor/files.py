@@ -7,6 +7,8 @@ from pathlib import Path
 from nicegui import ui
 
 from imaging.files import read_image
+from models.runtime import MAX_MODEL_MB
+from models.runtime import SHIPPED as WEIGHTS
 from recipes.snapshot import Key
 from station.hmi.editor.document import Table, get
 from station.hmi.editor.drafts import own_files
@@ -14,14 +16,12 @@ from station.hmi.editor.fields import Fields, named
 from station.hmi.uploads import IMAGES, Takes, upload
 from station.hmi.words import t
 
-MODELS = Takes((".onnx",), 2048)  # one ONNX file can hold no more
+MODELS = Takes((".onnx",), MAX_MODEL_MB)
 SHIPPED = "shipped:"
 _FOR_LOCATING = ("restorer", "fusion")
 
 
 def shipped_defect_models() -> list[str]:
-    from models.runtime import SHIPPED as WEIGHTS
-
     return sorted(path.stem for path in WEIGHTS.glob("*.onnx") if path.stem not in _FOR_LOCATING)
 
 

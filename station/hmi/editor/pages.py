@@ -1,7 +1,6 @@
 """The editor's addresses."""
 
 import asyncio
-from functools import partial
 from pathlib import Path
 
 from fastapi.responses import FileResponse
@@ -46,4 +45,4 @@ async def export(token: str) -> FileResponse:
         return freeze(folder)
 
     snapshot = await asyncio.to_thread(frozen)
-    return await download(f"recipe-{snapshot.recipe.id}.zip", partial(asyncio.to_thread, snapshot.export))
+    return await download(f"recipe-{snapshot.recipe.id}.zip", lambda path: asyncio.to_thread(snapshot.export, path))

@@ -11,8 +11,9 @@ from imaging.errors import StationError
 from station.hmi.dialogs import confirm
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing
+from station.hmi.panels.calibration.backdrop import backdrop
 from station.hmi.panels.calibration.drafts import Desk, RobotDraft
-from station.hmi.panels.calibration.wizard import HOME, backdrop
+from station.hmi.panels.calibration.wizard import HOME
 from station.hmi.panels.parts import box, pane, reading, remark
 from station.hmi.picture import Picture
 from station.hmi.visit import Visit

@@ -14,8 +14,9 @@ from imaging.errors import InputError
 from station.hmi.dialogs import confirm
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing, report
+from station.hmi.panels.calibration.backdrop import backdrop
 from station.hmi.panels.calibration.pick import guiding
-from station.hmi.panels.calibration.wizard import HOME, backdrop
+from station.hmi.panels.calibration.wizard import HOME
 from station.hmi.panels.hold import Hold, LineButton
 from station.hmi.panels.parts import box, listing, pane, remark
 from station.hmi.picture import Picture

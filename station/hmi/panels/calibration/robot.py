@@ -9,8 +9,9 @@ from calibration import Calibration, Mount
 from imaging.errors import InputError
 from station.hmi.frame import page
 from station.hmi.panels.calibration import drawing, points, report
+from station.hmi.panels.calibration.backdrop import backdrop
 from station.hmi.panels.calibration.drafts import RobotDraft
-from station.hmi.panels.calibration.wizard import HOME, Wizard, backdrop
+from station.hmi.panels.calibration.wizard import HOME, Wizard
 from station.hmi.panels.calibration.work import RobotReview, review_robot
 from station.hmi.panels.parts import box, given, number, optional, remark
 from station.hmi.picture import Picture

@@ -2,23 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import lru_cache
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-import numpy as np
 from nicegui import ui
 
 from calibration import Calibration, RobotPose
-from calibration.points import Size
 from imaging.errors import InputError, StationError
-from imaging.files import read_image
-from imaging.headers import MAX_MEGAPIXELS
 from imaging.pixels import Image
-from recipes.folder import RECIPE_FILE
-from recipes.schema import Recipe, View
+from recipes.schema import View
 from station.hmi.dialogs import confirm
+from station.hmi.panels.calibration.backdrop import backdrop
 from station.hmi.panels.calibration.drafts import D, Desk
 from station.hmi.panels.calibration.work import keep_picture
 from station.hmi.panels.hold import Hold
@@ -30,7 +24,6 @@ from station.hmi.widgets import button
 from station.hmi.words import t
 from station.link import manual
 from station.link.calls import Cell
-from station.records.revisions import Revisions
 
 if TYPE_CHECKING:
     from drivers.sim.props import Prop
@@ -180,25 +173,3 @@ async def in_use(visit: Visit) -> tuple[Calibration, str | None]:
         raise InputError(t("Calibrate the robot first."))
     names = (name for name, serial in known.camera_serials.items() if serial == calibration.camera_serial)
     return calibration, next(names, visit.hub.wiring.calibrate.view.camera)
-
-
-def backdrop(visit: Visit, size: Size | None, picture: Path | None = None) -> Image | None:
-    """That picture, or else the active recipe's reference, or else a plain field of that size."""
-    with suppress(StationError):
-        if picture and size in (None, (kept := read_image(picture)).shape[1::-1]):
-            return kept
-    with suppress(StationError):
-        if (reference := _reference(visit)) is not None and size in (None, reference.shape[1::-1]):
-            return reference
-    return np.full(size[::-1], 90, np.uint8) if size and size[0] * size[1] <= MAX_MEGAPIXELS * 1e6 else None
-
-
-def _reference(visit: Visit) -> Image | None:
-    revisions = Revisions(visit.hub.changes)
-    return _reference_in(revisions.folder(revisions.get(visit.hub.status.get("recipe_id", 0))))
-
-
-@lru_cache(maxsize=1)
-def _reference_in(folder: Path) -> Image | None:
-    name = Recipe.load(folder / RECIPE_FILE).reference
-    return read_image(folder / name) if name else None
