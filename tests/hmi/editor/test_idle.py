@@ -14,7 +14,7 @@ PRESENT = "window.present = setInterval(() => dispatchEvent(new Event('keydown')
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with run_tiny(tmp_path_factory.mktemp("idle"), hmi={"idle_minutes": 0.25}) as running:
+    with run_tiny(tmp_path_factory.mktemp("idle"), hmi={"idle_minutes": 0.3}) as running:
         yield running
     assert "Traceback" not in running.log.read_text(), running.log.read_text()
 
