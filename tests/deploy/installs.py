@@ -46,6 +46,7 @@ class Install:
         command = [self.folder / "bin" / "python", "-P", "-c", "from station.cli.main import main; main()", *words]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         environment = os.environ | {"PYTHONPATH": ""} | variables
+        environment.pop("ORT_DISABLE_TELEMETRY", None)  # the station must set it itself
         return subprocess.Popen(command, cwd=cwd or self.folder, env=environment, **streams)
 
     def run(self, *words, cwd=None):

@@ -90,11 +90,11 @@ def test_the_demo_locates_modules_and_serves_its_pages_and_logs_no_password(inst
 
 
 def test_a_new_folder_runs_as_a_service_and_stops_cleanly(installed, cell, tmp_path_factory):
-    address = str(tmp_path_factory.mktemp("n") / "s")
+    home, address = tmp_path_factory.mktemp("home"), str(tmp_path_factory.mktemp("n") / "s")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(address)
         systemd.settimeout(120)
-        with installed.start("run", cwd=cell, NOTIFY_SOCKET=address) as service:
+        with installed.start("run", cwd=cell, NOTIFY_SOCKET=address, HOME=str(home), XDG_CACHE_HOME="") as service:
             try:
                 said = read_until(service.stderr, "station user reset")
                 assert "runs with simulated devices" in said and "with the password" not in said
@@ -107,6 +107,7 @@ def test_a_new_folder_runs_as_a_service_and_stops_cleanly(installed, cell, tmp_p
             while systemd.recv(999) != b"STOPPING=1":
                 pass
             assert (service.wait(60), service.stdout.read()) == (0, "")
+    assert not list(home.rglob("deviceid")), "ONNX Runtime's telemetry is on"
     lines = [json.loads(line) for line in (cell / "station-data/logs/station.jsonl").read_text().splitlines()]
     assert (lines[0]["event"], lines[0]["simulated"], lines[-1]["event"]) == ("started", True, "stopped")
 
