@@ -54,6 +54,6 @@ class Slots:
 
 def _nameless_file() -> int:
     if hasattr(os, "memfd_create"):
-        return os.memfd_create("station-frame")
+        return int(os.memfd_create("station-frame"))
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())

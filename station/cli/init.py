@@ -19,6 +19,6 @@ def init(
 
     write_starter(folder)
     tell(
-        f"Wrote station.toml, recipes and calibration.json in {folder}. Every device in it is simulated.\n"
+        f"{folder.absolute()} now has station.toml, recipes and calibration.json. Every device is simulated.\n"
         "Start it there with `station run`. The comments in station.toml say how to switch to real devices."
     )

@@ -40,7 +40,7 @@ def test_the_messages_know_every_extra():
 
 
 def test_every_declared_package_is_pinned_within_its_range():
-    pins = (line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
+    pins = (line.partition(";")[0].split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
     versions = {canonicalize_name(name): version for name, version in pins}
     for line in (*PROJECT["dependencies"], *(n for lines in PROJECT["optional-dependencies"].values() for n in lines)):
         wanted = Requirement(line)

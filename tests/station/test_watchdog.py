@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs abstract 
 
 def test_an_alarm_is_alive_but_a_hung_worker_starves_the_watchdog_and_ends_the_station(tmp_path, monkeypatch):
     monkeypatch.setattr(faulthandler, "dump_traceback_later", lambda *_, **__: None)  # it would end the tests
-    edit_recipe(commissioned(tmp_path), "lcm", deadline_s=2)
+    edit_recipe(commissioned(tmp_path), "lcm", deadline_s=3)
     name, cable, heard = uuid.uuid4().hex, threading.Event(), []
 
     def stuck_in_the_sdk(*_):
