@@ -106,7 +106,8 @@ def _thinned(shared: Floats, values: Floats, taps: int) -> Floats:
     spread = spread.reshape(len(shared), GROUP, *shared.shape[1:]).mean(axis=1)
     chance = np.minimum(1, taps / 2 * shared * (spread + 1 / shared.sum(axis=(1, 2), keepdims=True)))
     dither = (np.tensordot(_DITHER, np.indices(shared.shape[1:]), 1) + 0.5) % 1
-    return np.divide(shared, chance, out=np.zeros_like(shared), where=dither < chance)
+    weights: Floats = np.divide(shared, chance, out=np.zeros_like(shared), where=dither < chance)
+    return weights
 
 
 def _groups(weights: Floats, angle_count: int) -> NDArray[np.intp]:

@@ -1,7 +1,8 @@
 """One search, from the frame to ranked matches."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Model:
     @property
     def top_factor(self) -> int:
         return int(self.ladder.factors[0])
+
+    def down_to(self, cell_px: int) -> Self:
+        """Without the levels below the first whose cells are that small. It can give no exact score."""
+        count = np.count_nonzero(self.ladder.factors > cell_px) + 1
+        return replace(self, ladder=self.ladder._replace(factors=self.ladder.factors[:count]))
 
 
 def _scan_us(model: Model, cell_count: int) -> float:

@@ -136,15 +136,16 @@ class Template:
         region: Box | None,
         angle_range: Range | None,
         most_peaks: int = _MOST_PEAKS,
+        cell_px: int = 1,
     ) -> list[Match]:
         """The best few distinct poses, overlapping or not, that score `within` the best.
 
         Their scores are estimates from a few thousand pixels; `score` gives the exact one.
-        Only `most_peaks` places of the coarsest level are followed.
+        Only `most_peaks` places of the coarsest level are followed, down to the first level with cells of `cell_px`.
         """
         pixels = readable(to_grey(scene))
         wish = Wish(min_score, count, 1.0, within, most_peaks, _window(pixels, region))
-        rows = finalists(self._model, borrow(pixels), self._narrowed(angle_range, 0.5), wish)
+        rows = finalists(self._model.down_to(cell_px), borrow(pixels), self._narrowed(angle_range, 0.5), wish)
         return _matches(rows[np.argsort(-rows[:, 4], kind="stable")[:count]])
 
     def score(self, scene: Image, pose: Pose) -> float:

@@ -42,7 +42,9 @@ def _search(level: TaughtLevel, area: SearchArea, picture: Callable[[Cut], Image
     if (template := level.robust_template) is None:
         return []
     if area.margin_px is None:
-        matches = template.rivals(picture(lambda image: image), _LEAST_SCORE, _COUNT, _WITHIN, None, None, _MOST_PEAKS)
+        # A guess need be no finer than its witness, and an empty frame would take each chance peak to full size.
+        frame, cell_px = picture(lambda image: image), level.witness.factor
+        matches = template.rivals(frame, _LEAST_SCORE, _COUNT, _WITHIN, None, None, _MOST_PEAKS, cell_px)
         return [match.pose for match in matches]
     box, turn = level.settings.box, 1 if level.first else math.sin(math.radians(min(45, area.reach_deg)))
     reach = min(level.rim_px, (max(box.width, box.height) + turn * min(box.width, box.height)) / 2)

@@ -218,3 +218,11 @@ def test_a_processor_with_narrow_vectors_gives_the_same_match(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "pair.npz"], env=generic)
     (match,) = taught().find(SCENE)
     assert list(map(float, printed.split())) == pytest.approx([match.x, match.y, match.angle, match.score], abs=2e-3)
+
+
+def test_rivals_may_stop_at_a_coarse_level_where_fine_grain_no_longer_counts():
+    shape, pose = bumps(4, 100), Pose(190.3, 170.6, 40)
+    template, scene = Template.teach(upright(shape, 200, 200)), draw((380, 340), (shape, pose), noise=25)
+    (exact,), (rough,) = (template.rivals(scene, 0.2, 1, 0.1, None, None, cell_px=size) for size in (1, 8))
+    assert rough.score > exact.score + 0.1
+    assert max(off_by(rough, pose)) < 1
