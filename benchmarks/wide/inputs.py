@@ -101,11 +101,13 @@ class Inputs:
         levels = [{"name": "bracket", "box": self.part.whole}, {"name": "socket", "box": self.part.socket}]
         if feature == "gauges":
             bore = {"name": "bore", "kind": "diameter", "unit": "px", "box": self.part.bore}
-            width = {"name": "socket", "kind": "width", "unit": "px", "box": self.part.box(0.13, 0.02, 0.06, 0.03)}
-            width |= {"choose": "first", "edge": "falling"}
+            left, right = (self.part.box(0.13 + side * 0.025, 0.02, 0.014, 0.03) for side in (-1, 1))
+            width = {"name": "socket", "kind": "distance", "unit": "px", "box": left, "to": {"box": right}}
             tone = {"name": "tone", "kind": "brightness", "box": self.part.face, "min": 0.2}
             locate = {"levels": levels, "guides_robot": False}
             return {"reference": "reference.png", "locate": locate, "inspect": {"gauges": [bore, width, tone]}}
+        if feature == "restoration":  # that step starts from a first level that was found
+            levels[0] |= {"min_score": 0.4}
         recovery = {"restoration": {"steps": ["restore"]}, "fusion": {"always_fuse": True}}.get(feature, {})
         return {"reference": "reference.png", "locate": {"levels": levels, "recovery": recovery}}
 
