@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -87,7 +86,6 @@ def _before_any_command(
 
 
 def main() -> None:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports as it loads, before any call can stop it
     atexit.register(gc.freeze)  # collecting the libraries' objects on the way out would only delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot show must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -80,8 +80,8 @@ def prove(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Train with and without synthetic images, test on real ones of other parts, and say whether to use them."""
+    require("train", "A proof")
     plan = make_plan(out / "run.onnx", "small", minutes, steps, seed, threads, resume)
-    require("train", "A proof", "ultralytics")
     from models.synthesis.proof.arms import ORDINARY, PLAIN, assemble
 
     begun = any((out / name).exists() for name in ("proof.json", "patches/data.yaml"))

@@ -52,10 +52,10 @@ def detector(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Train a defect detector, and judge it on parts that are held out."""
+    require("train", "Training a detector")
     plan = make_plan(out, preset, minutes, steps, seed, threads, resume)
     if backbone if preset == "paper" else weights:
         raise InputError("--backbone goes with the small preset, and --weights with --preset paper.")
-    require("train", "A detector", "ultralytics")
     dataset = load_samples(datasets, seed, part, unlabelled)
     from models.detection.training.trainer import Choices, train_detector
     from models.training.pretrained import RESNET
