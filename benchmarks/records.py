@@ -44,12 +44,11 @@ def recording(data: Path, cycles: int = 400) -> None:
     """20 MP parts at two a second under the default retention. Every other commit goes without the disk's flush."""
     cell, wiring = feeding_cell(seed=1), sim_wiring(data, plc={"port": 0}, records={})
     commission(wiring, cell, "SIM-0001")
-    sys.setswitchinterval(0.001)
     with Station(wiring, CellSimulator(cell)) as station:
         commit, commit_ms = station.scribe.commit, []
 
         station.scribe.commit = lambda *given: commit_ms.append(elapsed_ms(lambda: commit(*given)))
-        station.start()
+        station.take_over_process()
         with SimPlc(station.server.port) as plc:
             began_s = time.monotonic()
             for number in range(cycles):
@@ -130,7 +129,7 @@ def replay(data: Path, cycles: int = 100, copies: int = 20) -> None:
     cell, wiring = feeding_cell(seed=2), sim_wiring(data, plc={"port": 0})
     commission(wiring, cell, "SIM-0001")
     with Station(wiring, CellSimulator(cell)) as station:
-        station.start()
+        station.take_over_process()
         with SimPlc(station.server.port) as plc:
             for _ in range(cycles):
                 plc.request()

@@ -9,6 +9,7 @@ from typing import Any
 from drivers.settings import CameraSettings, DeviceSettings, LightSettings, StageSettings
 
 SIM = "sim"
+IMITATIONS = (SIM, "folder")  # drivers that stand in for a real device
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, PrivateAttr, SerializeAsAny, model_v
 
 from drivers.line import Lines, LineSettings, Trace
 from drivers.protocols import Camera, Device, Light, Stage
-from drivers.registry import CAMERAS, LIGHTS, SIM, STAGES
+from drivers.registry import CAMERAS, IMITATIONS, LIGHTS, SIM, STAGES
 from drivers.settings import CameraSettings, DeviceSettings, LightSettings, Site, StageSettings
 from imaging.clock import Deadline
 from imaging.settings import Settings
@@ -61,7 +61,7 @@ class DeviceWiring(Settings):
     @property
     def imitated(self) -> bool:
         """Something stands in for a real device, so results are not of a real part."""
-        return any(table.driver in (SIM, "folder") for table in self.tables.values())
+        return any(table.driver in IMITATIONS for table in self.tables.values())
 
     @model_validator(mode="after")
     def _nothing_wired_twice(self) -> Self:

@@ -1,7 +1,9 @@
 """A running station: the wiring, put together."""
 
+import gc
 import logging
 import queue
+import sys
 from contextlib import ExitStack, suppress
 from typing import Any, Generic, Self, TypeVar
 
@@ -112,6 +114,12 @@ class Station:
         status = self.machine.status
         facts = {"version": station.__version__, "recipe_id": status.recipe.id, "simulated": status.simulated}
         log.info("Started, with %s.", self.server.place, extra={"event": "started", **facts})
+
+    def take_over_process(self, recipe_id: int | None = None) -> None:
+        """`start`, with the interpreter tuned for a process that runs nothing else."""
+        sys.setswitchinterval(0.001)  # Modbus waits this long for the GIL, at each step of a reply
+        self.start(recipe_id)
+        gc.freeze()  # or a full collection walks through all of numba's objects, in mid-cycle
 
     def open_hmi(self) -> None:
         """After `start`. It does not wait for the HMI, which runs until the station closes."""

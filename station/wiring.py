@@ -1,7 +1,12 @@
 """The whole of `station.toml`."""
 
+import re
 from pathlib import Path
+from typing import Self
 
+from pydantic import model_validator
+
+from drivers.registry import IMITATIONS
 from drivers.robot.profiles import RobotSettings
 from drivers.wiring import DeviceWiring, Simulator
 from imaging.settings import FilePath
@@ -9,6 +14,8 @@ from station.control.calibrator import CalibratorSettings
 from station.link.settings import HmiSettings
 from station.plc.settings import PlcSettings
 from station.records.settings import RecordSettings
+
+_THIS_COMPUTER = re.compile(r"localhost|::1|127(\.\d+){3}", re.IGNORECASE)
 
 
 class Wiring(DeviceWiring):
@@ -28,6 +35,17 @@ class Wiring(DeviceWiring):
     """A robot's own Modbus server, to write poses to."""
     calibrate: CalibratorSettings = CalibratorSettings()
     """Automatic calibration."""
+
+    @model_validator(mode="after")
+    def _no_made_up_pose_for_a_real_robot(self) -> Self:
+        """A PLC can read in register 106 that the station is simulated. A robot is sent the pose alone."""
+        pretend = next((name for name, camera in self.cameras.items() if camera.driver in IMITATIONS), None)
+        if pretend and self.robot and not _THIS_COMPUTER.fullmatch(self.robot.host):
+            raise ValueError(
+                f'camera "{pretend}" shows no real part, so its poses cannot go to the robot at {self.robot.host}. '
+                "Wire the real camera first, or reach a robot's simulator at 127.0.0.1."
+            )
+        return self
 
     @property
     def recipes_path(self) -> Path:

@@ -1,10 +1,8 @@
 """`station run`, and what `station demo` shares with it."""
 
-import gc
 import itertools
 import os
 import signal
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, Any
@@ -91,8 +89,6 @@ def _cautions(station: "Station") -> Iterator[str]:
     if not library.calibration and library.load(station.machine.status.recipe.id).job.recipe.gives_pose:
         missing = f"{wiring.calibration_path} does not exist" if wiring.calibration else "None is wired"
         yield f"Until there is a calibration, a PLC's cycles end in verdict 4. {missing}."
-    if wiring.robot and wiring.imitated:
-        yield f"The robot at {wiring.robot.host} will be sent poses although a device is simulated."
 
 
 @contextmanager
@@ -118,9 +114,7 @@ def start(station: "Station", recipe_id: int | None = None) -> None:
     from station.records.reader import Records
     from station.records.usage import measure_usage
 
-    sys.setswitchinterval(0.001)  # Modbus waits this long for the GIL, at each step of a reply
-    station.start(recipe_id)
-    gc.freeze()  # or a full collection walks through all of numba's objects, in mid-cycle
+    station.take_over_process(recipe_id)
     status = station.machine.status
     with Records(station.wiring.data_path) as records:
         usage = measure_usage(records)

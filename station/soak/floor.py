@@ -3,9 +3,7 @@
 It is apart from the judge, so that its memory, its disk and its clock are its own.
 """
 
-import gc
 import pickle
-import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -68,9 +66,7 @@ class Floor:
             self._edit(recipe_id, deadline_s=deadline_s)
         self._cell.warm_up()
         station.machine.listeners.append(self._hear)
-        sys.setswitchinterval(0.001)
-        station.start()
-        gc.freeze()
+        station.take_over_process()
         return station.server.port
 
     def begin(self, turn: Turn) -> None:
