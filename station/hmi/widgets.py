@@ -19,6 +19,8 @@ def set_defaults() -> None:
     ui.button.default_props("unelevated no-caps")
     for field in (ui.input, ui.number, ui.select, ui.textarea):
         field.default_props("outlined")
+    for popup in (ui.dialog, ui.menu, ui.select):
+        popup.default_props("transition-duration=0")  # one that is fading would still take a finger's next press
     ui.card.default_props("flat")
     ui.table.default_props("flat")
     ui.tabs.default_props("no-caps align=left")

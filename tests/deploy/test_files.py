@@ -36,6 +36,8 @@ def test_every_group_of_the_starters_comments_can_be_switched_in():
         before = text[: group.start()]
         if "driver" in group[0]:
             before = "".join(before.rsplit('driver = "sim"', 1))
+        if "[robot]" in group[0]:  # it needs a real camera
+            before = re.sub(r'(?m)^driver = "sim"', 'driver = "genicam"\nserial = "DA1234567"', before, count=1)
         switched = before + re.sub(r"(?m)^# ", "", group[0]) + text[group.end() :]
         drivers |= {table.driver for table in Wiring.parse(tomllib.loads(switched), "").tables.values()}
     assert len(groups) == 9 and drivers == {"sim", "genicam", "pylon", "folder", "opt", "gardasoft", "leadshine"}

@@ -106,7 +106,7 @@ def test_anyone_can_change_their_own_password(browse, demo):
         ("New password again", "a new one!"),
     ):
         page.get_by_label(label, exact=True).fill(typed)
-    page.get_by_role("button", name="Change password").tap()
+    page.get_by_role("dialog").get_by_role("button", name="Change password").tap()
     expect(page.get_by_role("button", name="Sign in", exact=True)).to_be_visible()
     assert Users(demo.data).by_password("viewer", "a new one!")
 
