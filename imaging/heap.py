@@ -1,9 +1,10 @@
-"""How glibc's allocator treats large arrays. Each call holds for the rest of the process; elsewhere it does nothing."""
+"""How glibc's allocator treats large arrays. With any other allocator, these calls do nothing."""
 
 import ctypes
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from malloc.h
+_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def share_one_heap() -> None:
@@ -17,6 +18,12 @@ def keep_freed_memory() -> None:
     _set(M_MMAP_MAX, 0)
 
 
+def return_freed_memory() -> None:
+    """After a burst such as teaching. The holes that it leaves in the heap would otherwise stay resident."""
+    if _GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _set(option: int, value: int) -> None:
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         ctypes.CDLL(None).mallopt(option, value)

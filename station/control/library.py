@@ -8,6 +8,7 @@ from pathlib import Path
 
 from calibration import Calibration
 from imaging.errors import InputError, StationError
+from imaging.heap import return_freed_memory
 from recipes.folder import RECIPE_FILE, load_recipe
 from recipes.schema import Recipe
 from station.control.codes import Cause, CommandError
@@ -105,6 +106,7 @@ class Library:
                 with self._lock:
                     if self._loaded.get(recipe_id) is running:
                         self._loaded[recipe_id] = loaded
+                return_freed_memory()
         return list(self._loaded.values())
 
     def remarks(self) -> list[str]:

@@ -12,7 +12,9 @@ import psutil
 WARM_UP = 500  # cycles, by when every way of every trouble has come up
 SAMPLE_EVERY = 10
 LEAST_SAMPLES = 50
-GROWTH = {"memory": (10.0, " MB"), "threads": (0.5, ""), "handles": (0.5, "")}  # the most that is still flat
+# The most growth that is still flat, its unit, and the quartile at which the usual level lies. Memory dips whenever a
+# recipe is taught afresh, while threads and handles come and go above theirs. A leak lifts every quartile.
+GROWTH = {"memory": (10.0, " MB", 3), "threads": (0.5, "", 1), "handles": (0.5, "", 1)}
 LEAST_TIMES = 200  # for a p99 that is more than the one worst cycle
 MOST_SPREAD = 2.0
 
@@ -41,12 +43,12 @@ class Vitals:
     times_ms: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def findings(self) -> Iterator[Finding]:
-        for name, (most, unit) in GROWTH.items():
+        for name, (most, unit, quartile) in GROWTH.items():
             if len(values := [sample[name] for sample in self.samples]) < LEAST_SAMPLES:
                 yield Finding(f"flat_{name}", None, f"needs {WARM_UP + SAMPLE_EVERY * LEAST_SAMPLES} cycles")
                 continue
-            quarter = len(values) // 4  # of each, the lower quartile: a leak lifts it, and a passing thread does not
-            first, last = (sorted(part)[quarter // 4] for part in (values[:quarter], values[-quarter:]))
+            quarter = len(values) // 4
+            first, last = (sorted(part)[quartile * quarter // 4] for part in (values[:quarter], values[-quarter:]))
             figure = f"{first:.0f}{unit} in the first quarter, {last:.0f}{unit} in the last, {max(values):.0f} at most"
             yield Finding(f"flat_{name}", last - first <= most, figure)
         for name, times_ms in sorted(self.times_ms.items()):

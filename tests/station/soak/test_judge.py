@@ -148,7 +148,8 @@ def test_a_late_or_lost_result_is_caught(cheat, monkeypatch):
 
 def test_a_leak_and_a_long_tail_are_caught_and_a_spike_is_not():
     def failed(growth=None, slow=1):
-        samples = [{"memory": 300 + 80 * (n == 90), "threads": 12 + n % 2, "handles": 30} for n in range(100)]
+        memory = [300 + 80 * (n == 90) - 30 * (n < 25 and n % 2) for n in range(100)]  # a spike, and early dips
+        samples = [{"memory": mb, "threads": 12 + n % 2, "handles": 30} for n, mb in enumerate(memory)]
         for index, sample in enumerate(samples):
             sample |= {name: sample[name] + rate * index for name, rate in (growth or {}).items()}
         findings = Vitals(samples, {"direct": [10.0] * (300 - slow) + [21.0] * slow}).findings()
