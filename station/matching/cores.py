@@ -17,8 +17,8 @@ _LEAST_SHARE_US = 250  # waking a thread costs about a fifth of this
 
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(_MAX_CORES - 1, "matcher")
+    """One for each process, since a forked child inherits no threads. Under load it grows to its full size."""
+    return ThreadPoolExecutor(max(1, min(local_cores(), _MAX_CORES) - 1), "matcher")
 
 
 def in_bands(work: Callable[[int, int], Outcome], first: int, stop: int, cost_us: float) -> list[Outcome]:
