@@ -21,6 +21,7 @@ from station.matching.tiles import PATCH_SIDE, SIDE, ZOOM, Tiles
 _MOST_TILES, _MOST_STEPS = 100, 8
 _FAINTEST = 0.12  # of a bold edge's energy: anything fainter may be background, which need not repeat
 _UNBIASED_SHARE = 0.8  # of the detail; with less of it left by clipping, errors outgrow the covariance in step
+_MOST_BIAS = 2.0  # more would refuse large boxes, whose errors stay small
 _FLOOR_CELLS = 0.025  # what interpolation leaves, however many tiles agree
 
 
@@ -136,7 +137,7 @@ class Witness:
 
     def _clipping_bias(self, confirmed: Image, plain: Image) -> float:
         """Clipped tiles show only the foot of each edge. They all err alike, so their scatter does not tell of it."""
-        left = max(1 - float(self.shares @ (~confirmed & ~plain)), 1e-3)
+        left = max(1 - float(self.shares @ (~confirmed & ~plain)), _UNBIASED_SHARE / _MOST_BIAS)
         by_foot = float(self.shares @ (confirmed & ~plain)) / max(float(self.shares @ confirmed), 1e-3)
         return 1 + by_foot * max(0.0, _UNBIASED_SHARE / left - 1)
 
