@@ -65,8 +65,7 @@ def run(
 
                 connect(station)
             start(station)
-            for caution in _cautions(station):
-                tell(caution)
+            _tell_if_uncalibrated(station)
             if not take:
                 watch(station, systemd)
             while True:
@@ -83,12 +82,12 @@ def _listen(station: "Station") -> Callable[[], "Row | Alarm"]:
     return news.take
 
 
-def _cautions(station: "Station") -> Iterator[str]:
+def _tell_if_uncalibrated(station: "Station") -> None:
     wiring = station.wiring
     library = station.commands.library
     if not library.calibration and library.load(station.machine.status.recipe.id).job.recipe.gives_pose:
         missing = f"{wiring.calibration_path} does not exist" if wiring.calibration else "None is wired"
-        yield f"Until there is a calibration, a PLC's cycles end in verdict 4. {missing}."
+        tell(f"Until there is a calibration, a PLC's cycles end in verdict 4. {missing}.")
 
 
 @contextmanager

@@ -119,12 +119,12 @@ class Witness:
                 break
         agreement = measures[:, :, t.AGREEMENT].max(axis=0)
         clipped = np.where(measures[:, :, t.SEEN], measures[:, :, t.CLIPPED], 1).min(axis=0)
-        plain, judged = clipped < 0.1, clipped < 0.8
-        spread, gains = measures[:, :, t.SPREAD].max(axis=0), measures[0, agreement >= CONFIRMED, t.GAIN]
+        plain, judged, confirmed = clipped < 0.1, clipped < 0.8, agreement >= CONFIRMED
+        spread, gains = measures[:, :, t.SPREAD].max(axis=0), measures[0, confirmed, t.GAIN]
         usual_gain = gains.mean() if len(gains) else math.inf
         return Evidence(
             Pose(at[0], at[1], wrap_deg(math.degrees(at[2])), at[3]),
-            float(self.shares @ (agreement >= CONFIRMED)),
+            float(self.shares @ confirmed),
             float(self.shares @ (plain & (agreement < CONFIRMED / 2))),
             float(self.shares @ (plain & (agreement < CONFIRMED / 2) & (spread < 0.4 * usual_gain))),
             agreement,
@@ -132,7 +132,7 @@ class Witness:
             judged,
             sums[SHOWN, :2, :2],
             sums[LACKING, :2, :2],
-            self._covariance(sums, step) * self._clipping_bias(agreement >= CONFIRMED, plain) ** 2,
+            self._covariance(sums, step) * self._clipping_bias(confirmed, plain) ** 2,
         )
 
     def _clipping_bias(self, confirmed: Image, plain: Image) -> float:
