@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -99,8 +100,9 @@ def test_a_blocked_terminal_holds_up_neither_the_caller_nor_the_file(tmp_path, m
                 log.warning("x" * 1000)
             path = tmp_path / "logs" / "station.jsonl"
             until(lambda: log.info("Still here.") or (path.exists() and "Still here." in path.read_text()))
-            said = (line for line in screen if "were lost" in line)
-            assert int(next(said).split()[0]) >= logs.MAX_WAITING
+            # If the queue overflows before the pipe is full, the loss is told in several parts.
+            lost = accumulate(int(line.split()[0]) for line in screen if "were lost" in line)
+            assert any(total >= logs.MAX_WAITING for total in lost)
             drain = threading.Thread(target=screen.read)
             drain.start()
         terminal.close()
